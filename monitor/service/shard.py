@@ -50,6 +50,10 @@ class UnconfirmedError(Exception):
     """The request may have taken effect. Only samples with an offset or timestamps are safe to repeat."""
 
 
+def empty_engine() -> tuple[Catalog, Scorer]:
+    return Catalog(Rules(), [], np.zeros(0, GATE)), Scorer([])
+
+
 class Shard:
     """Create it and `submit` to it on the event loop. `open` and `close` block: call them on a thread."""
 
@@ -74,7 +78,7 @@ class Shard:
         self.reader = Folder(self.store)
         checkpoint, definitions = self.store.recover()
         if checkpoint is None:
-            self.catalog, self.scorer = Catalog(Rules(), [], np.zeros(0, GATE)), Scorer([])
+            self.catalog, self.scorer = empty_engine()
         else:
             self.catalog = Catalog(checkpoint.rules, definitions, checkpoint.gates)
             self.scorer = Scorer(definitions, checkpoint.scorer)
