@@ -34,7 +34,7 @@ def kernel(function: Callable[..., Any] | None = None, **options: Any) -> Any:
         return functools.partial(kernel, **options)
     njit = functools.partial(numba.njit, nogil=True, error_model="numpy", **options)
     chosen = numba.config.CACHE_DIR
-    folder = Path(chosen or platformdirs.user_cache_path("sigmawatch"), "kernels")
+    folder = Path(chosen or platformdirs.user_cache_path("sigmawatch"), "kernels", numba.__version__)
     folder /= _digest(Path(inspect.getfile(function)))
     try:
         folder.mkdir(parents=True, exist_ok=True)

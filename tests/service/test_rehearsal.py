@@ -50,3 +50,27 @@ def test_kernels_run_with_nowhere_to_keep_them(tmp_path):
         [sys.executable, "-c", program], env=os.environ | nowhere, capture_output=True, text=True
     )
     assert result.stdout == "1 None\n", result.stderr
+
+
+SECOND_COMPILER = """
+import sys
+from contextlib import closing
+from pathlib import Path
+from numba.core import event
+from monitor.kernels.policy import room
+from monitor.service.rehearsal import SecondCompiler
+from tests.serving import wait_until
+
+with closing(SecondCompiler()) as second, event.install_listener("numba:compile", second):
+    room(0)
+    if second.process:
+        wait_until(lambda: len(list(Path(sys.argv[1]).rglob("*.nbi"))) > 1)
+print("helped" if second.process and second.process.returncode else "alone")
+"""
+
+
+def test_a_second_process_fills_the_cache_only_while_there_is_something_to_compile(tmp_path):
+    command = [sys.executable, "-c", SECOND_COMPILER, tmp_path]
+    environment = os.environ | {"NUMBA_CACHE_DIR": str(tmp_path)}
+    assert subprocess.check_output(command, env=environment, text=True) == "helped\n"
+    assert subprocess.check_output(command, env=environment, text=True) == "alone\n"
