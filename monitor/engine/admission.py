@@ -154,8 +154,7 @@ class _HoleError(Exception):
 
 def _prepare_stream(catalog: Catalog, batch: Batch, run: int) -> int:
     """Make a stream ready for a run, and return its number, or -1 if the run is to be passed over."""
-    number = int(batch.streams[run])
-    name = batch.names[~number] if number < 0 else catalog.definitions[number].name
+    name = catalog.name_of(batch, run)
     if catalog.ignores(name):
         if len(catalog.ignored) < MAX_IGNORED:
             catalog.ignored.add(name)
@@ -178,10 +177,14 @@ def _prepare_stream(catalog: Catalog, batch: Batch, run: int) -> int:
         return number
     if names and stream.channel_names not in (None, names):
         raise ValueError(f"the stream's channels are {list(stream.channel_names or ())}, not {list(names)}")
-    if catalog.gates["expired"][number]:
+    gate, names = catalog.gates[number], stream.channel_names or names
+    if gate["expired"]:
         catalog.revive(stream)
-    catalog.gates["called_counter"][number] |= called_counter
-    catalog.change(stream, channels=channels, channel_names=stream.channel_names or names)
+    if (channels, names) != (stream.channels, stream.channel_names) or called_counter > gate[
+        "called_counter"
+    ]:
+        gate["called_counter"] |= called_counter
+        catalog.change(stream, channels=channels, channel_names=names)
     return number
 
 

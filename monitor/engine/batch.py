@@ -13,6 +13,16 @@ from monitor.kernels.arrays import Bytes, Flags, Floats, Ints
 Numbers = NDArray[np.int32]
 
 
+def stable_order(numbers: Numbers | Ints) -> Ints:
+    """A stable `argsort` of 32-bit numbers. With positions in the low bits, the fastest sort will do."""
+    keys = numbers.astype(np.int64)
+    keys <<= 32
+    keys |= np.arange(len(keys), dtype=np.uint32)
+    keys.sort()
+    keys &= 0xFFFFFFFF
+    return keys
+
+
 class Run(msgspec.Struct, gc=False):
     """The samples that one request brings for one stream."""
 
@@ -92,10 +102,7 @@ class Rows(NamedTuple):
         """Sorted by stream, and within a stream still in order."""
         if (self.streams[1:] >= self.streams[:-1]).all():
             return self
-        # With each row's position in the low bits, NumPy's fastest sort is a stable one.
-        keys = self.streams.astype(np.int64) << 32 | np.arange(self.size)
-        keys.sort()
-        return self.pick(keys & 0xFFFFFFFF)
+        return self.pick(stable_order(self.streams))
 
     @staticmethod
     def empty(channels: int) -> "Rows":

@@ -6,6 +6,7 @@ from typing import Any
 import msgspec
 import numpy as np
 
+from monitor.engine.batch import Batch
 from monitor.engine.definition import Definition, Marked
 from monitor.engine.events import Alerts, Event, Expiry, grown
 from monitor.engine.names import name_problem
@@ -38,6 +39,7 @@ class Catalog:
         self.gates = gates  # by number, with spare rows
         self.numbers = {stream.name: stream.number for stream in self.definitions if not stream.deleted}
         self.admitting = {name: number for name, number in self.numbers.items() if not rules.ignores(name)}
+        self.revision = 0  # rises when names have left `admitting`
         self.ignored: set[str] = set()  # a cache of the rules' verdicts
         self.events: list[Event] = []
         self.active = self.memory = 0  # streams that have not expired, and the bytes set aside for all
@@ -49,6 +51,10 @@ class Catalog:
         if number is None:
             raise UnknownStreamError(name)
         return self.definitions[number]
+
+    def name_of(self, batch: Batch, run: int) -> str:
+        number = int(batch.streams[run])
+        return batch.names[~number] if number < 0 else self.definitions[number].name
 
     def _bytes(self, stream: Definition, expired: bool) -> int:
         state = 0 if expired else needs(stream.settings, max(stream.channels, 1))[1]
@@ -164,6 +170,7 @@ class Catalog:
             case Delete():
                 del self.numbers[stream.name]
                 self.admitting.pop(stream.name, None)
+                self.revision += 1
                 self._replace(stream, Definition(stream.number, stream.name, stream.settings, deleted=True))
                 gate = self.gates[stream.number]
                 gate["ended"], gate["expired"], gate["silent_since"] = True, True, 0
@@ -195,6 +202,7 @@ class Catalog:
                 del self.admitting[name]
                 if not self.gates["ended"][number]:
                     self._end(np.array([number]), int(self.gates["arrived"][number]))
+        self.revision += 1
         return problems
 
     def ignores(self, name: str) -> bool:

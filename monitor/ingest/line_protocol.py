@@ -3,12 +3,13 @@
 import functools
 import re
 from collections.abc import Iterator
-from itertools import chain
 
 import numpy as np
 import pyarrow as pa
 
+from monitor.engine.catalog import Catalog
 from monitor.engine.names import MAX_NAME, series_name
+from monitor.ingest.keys import Keys
 from monitor.ingest.series import MAX_SAMPLES, OWN, Decoded, SeriesTable, TooLargeError, excerpt
 from monitor.kernels import line_protocol as lines
 from monitor.kernels.admission import NEVER, SECOND, TIMED
@@ -25,7 +26,7 @@ UNITS = {
     "h": 3600 * SECOND,
 }
 MAX_KEYS = 256 << 20  # bytes of series and field names in one request, spelled out for each value
-CHUNK = 1 << 20  # of those at a time, so that other threads get their turns
+CHUNK = 1 << 20  # of those in memory at a time
 SHOWN = 3  # faulty lines
 
 FAULTS = {
@@ -50,8 +51,8 @@ class LineProtocol:
     ['cpu_idle{host="a"}', 'cpu_busy{host="a"}']
     """
 
-    def __init__(self) -> None:
-        self._table = SeriesTable(_describe)
+    def __init__(self, catalog: Catalog | None = None) -> None:
+        self._table = SeriesTable(_describe, catalog)
 
     def decode(self, body: bytes, precision: str = "ns") -> Decoded:
         if precision not in UNITS:
@@ -65,7 +66,7 @@ class LineProtocol:
             raise TooLargeError(f"{MAX_SAMPLES:,} samples")
         rows = rows[:count]
         self._table.begin()
-        series = self._table.numbers(chain.from_iterable(_keys(text, rows)))
+        series = self._table.numbers(_keys(text, rows))
         times = np.where(rows[:, lines.TIME] == NEVER, 0, rows[:, lines.TIME])
         decoded = self._table.gather(series, times, _values(digits, rows[:, lines.DIGITS_END]))
         decoded.skipped.update(text=strings, invalid=faulty)
@@ -73,18 +74,19 @@ class LineProtocol:
         return decoded
 
 
-def _keys(text: Bytes, rows: Ints) -> Iterator[list[bytes]]:
+def _keys(text: Bytes, rows: Ints) -> Iterator[Keys]:
     series = rows[:, lines.SERIES_END] - rows[:, lines.SERIES_START]
-    sizes = series + rows[:, lines.FIELD_END] - rows[:, lines.FIELD_START] + len(" t\n")
+    sizes = series + rows[:, lines.FIELD_END] - rows[:, lines.FIELD_START] + len(" t")
     ends = np.concatenate([[0], np.cumsum(sizes)])
     if ends[-1] > MAX_KEYS:
         raise TooLargeError(f"{MAX_KEYS >> 20} MiB of names, counted for each value")
     start = 0
     while start < len(rows):
         stop = min(int(np.searchsorted(ends, ends[start] + CHUNK)), len(rows))
-        keys = np.empty(ends[stop] - ends[start], np.uint8)
+        bounds = ends[start : stop + 1] - ends[start]
+        keys = np.empty(bounds[-1], np.uint8)
         lines.spell(text, rows[start:stop], keys)
-        yield keys[:-1].tobytes().split(b"\n")
+        yield Keys(keys, bounds[:-1], bounds[1:])
         start = stop
 
 

@@ -1,14 +1,18 @@
 """Prometheus remote write, versions 1.0 and 2.0: Protobuf in a Snappy block."""
 
 from collections.abc import Iterable, Iterator
+from itertools import islice
 from typing import Any, NamedTuple
 
 import cramjam
 import numpy as np
+import pyarrow as pa
 from google.protobuf.message import DecodeError
 
+from monitor.engine.catalog import Catalog
 from monitor.engine.names import MAX_NAME
 from monitor.ingest import prometheus_schema as schema
+from monitor.ingest.keys import Keys
 from monitor.ingest.prometheus_series import describe, is_counter
 from monitor.ingest.series import MAX_SAMPLES, Decoded, SeriesTable, TooLargeError
 from monitor.kernels.arrays import Floats, Ints
@@ -20,21 +24,22 @@ MAX_ENTRIES = 200_000  # series and metadata in one request
 MAX_COUNTERS = 10_000  # metrics that only their metadata shows to be counters
 MAX_LABEL_BYTES = 8 * MAX_NAME
 COUNTER_TYPE = 1
-VALUE_TAG = b"\x09"  # field 1, 64 bits
+VALUE_TAG, VALUE_BYTES = 9, 9  # field 1, of 64 bits after its tag
 
 # The key of a series of version 2.0 is its symbols, each after this byte, which is in no UTF-8 text.
 SYMBOL = b"\xff"
 FRAME = 2  # bytes before a sample: its tag and its length
 LONGEST_SAMPLE = 20  # bytes of a value and a timestamp
+CHUNK = 1000  # keys of version 2.0 in memory at a time
 
 
 class RemoteWrite:
     """Decodes requests, on one thread, and remembers their series and metadata."""
 
-    def __init__(self, max_bytes: int) -> None:
+    def __init__(self, max_bytes: int, catalog: Catalog | None = None) -> None:
         self._max_bytes = max_bytes
         self._counters: set[str] = set()
-        self._tables = {1: SeriesTable(self._describe), 2: SeriesTable(_describe_symbols)}
+        self._tables = {1: SeriesTable(self._describe, catalog), 2: SeriesTable(_describe_symbols, catalog)}
 
     def decode(self, body: bytes, version: int = 1) -> Decoded:
         try:
@@ -56,8 +61,7 @@ class RemoteWrite:
             raise TooLargeError(f"{MAX_ENTRIES:,} series")
         if outline.v2 if version == 1 else outline.v1:
             raise ValueError(f"the body is of another version than {version}.0, which Content-Type names")
-        keys, counts, samples = _split_plain(outline.v1[:]) or _split(request, version)
-        milliseconds, values = _columns(samples)
+        keys, counts, milliseconds, values = _split_plain(outline.v1[:]) or _split(request, version)
         table.begin(afresh=self._learn_counters(outline.metadata))
         # A time that nanoseconds cannot hold is still too early or too late, and is judged as such.
         times = np.clip(milliseconds, -LATEST, LATEST) * MILLISECOND
@@ -98,49 +102,67 @@ def _kept(view: Any, request: bytes) -> list[bytes]:
 
 
 class _Samples(NamedTuple):
-    joined: bytes  # series, one after another, which the library reads as one with all their samples
-    each: list[bytes]
-    sizes: Ints
+    framed: bytes  # as one series that has nothing else
+    sizes: Ints  # of each, with its frame
 
 
-Split = tuple[Iterable[bytes], Ints | int, _Samples]  # each series' key and number of samples, and those
+Split = tuple[Iterable[Keys], Ints | int, Ints, Floats]  # series' keys, their numbers of samples, and those
 
 
-def _samples(series: list[bytes]) -> _Samples:
-    joined = b"".join(series)
-    parsed = schema.RawSamples.FromString(joined).samples
-    if len(parsed) > MAX_SAMPLES:
+def _samples(series: Keys) -> _Samples:
+    """The library reads series that follow one another as one, with all their samples."""
+    merged = schema.RawSamples.FromString(series.text.data)
+    if len(merged.samples) > MAX_SAMPLES:
         raise TooLargeError(f"{MAX_SAMPLES:,} samples")
-    each = parsed[:]
-    return _Samples(joined, each, np.fromiter(map(len, each), np.int64, len(each)))
+    merged.DiscardUnknownFields()
+    sizes = np.fromiter(map(len, merged.samples[:]), np.int64, len(merged.samples))
+    return _Samples(merged.SerializeToString(), FRAME + sizes)
 
 
 def _split(request: bytes, version: int) -> Split:
-    series = _kept(schema.OnlySamples, request)
+    series = Keys.of(_kept(schema.OnlySamples, request))
     samples = _samples(series)
-    series_ends = np.cumsum(np.fromiter(map(len, series), np.int64, len(series)))
-    counts = np.diff(np.searchsorted(np.cumsum(FRAME + samples.sizes), series_ends, "right"), prepend=0)
-    return _kept(schema.OnlyLabels, request) if version == 1 else _symbol_keys(request), counts, samples
+    counts = np.diff(np.searchsorted(np.cumsum(samples.sizes), series.stops, "right"), prepend=0)
+    keys = iter(_kept(schema.OnlyLabels, request)) if version == 1 else _symbol_keys(request)
+    columns = _columns(samples)
+    assert columns, "the library writes a sample's fields once, and in order"
+    return map(Keys.of, iter(lambda: list(islice(keys, CHUNK)), [])), counts, *columns
 
 
-def _split_plain(series: list[bytes]) -> Split | None:
+def _split_plain(each: list[bytes]) -> Split | None:
     """The usual request, in which each series ends with its one sample, needs no parse for its keys."""
+    series = Keys.of(each)
     samples = _samples(series)
-    if not series or len(samples.each) != len(series) or samples.sizes.max() > LONGEST_SAMPLE:
+    if not each or len(samples.sizes) != len(each) or samples.sizes.max() > FRAME + LONGEST_SAMPLE:
         return None
-    if not all(map(bytes.endswith, series, samples.each)) or not samples.sizes.all():
+    cuts = series.stops - samples.sizes
+    if (cuts < series.starts).any() or _joined(series._replace(starts=cuts)) != samples.framed:
         return None
-    sizes = samples.sizes.tolist()
-    return [one[: -FRAME - size] for one, size in zip(series, sizes, strict=True)], 1, samples
+    columns = _columns(samples)
+    return columns and ([series._replace(stops=cuts)], 1, *columns)
 
 
-def _columns(samples: _Samples) -> tuple[Ints, Floats]:
-    """All timestamps and values. A field that is zero is not sent, so the merged columns lack the zeros."""
-    columns = schema.MergedSamples.FromString(samples.joined).samples
-    has_value = np.array(samples.each, "S1") == VALUE_TAG
-    values, times = np.zeros(len(has_value)), np.zeros(len(has_value), np.int64)
-    values[has_value] = columns.values
-    times[samples.sizes > 9 * has_value] = columns.timestamps
+def _joined(keys: Keys) -> bytes:
+    """Strings that lie in order, without what is between them."""
+    bounds = np.column_stack([keys.starts, keys.stops])
+    buffers = [None, pa.py_buffer(bounds), pa.py_buffer(keys.text)]
+    pieces = pa.Array.from_buffers(pa.large_binary(), bounds.size - 1, buffers)
+    return pieces.take(np.arange(0, bounds.size, 2)).buffers()[2].to_pybytes()
+
+
+def _columns(samples: _Samples) -> tuple[Ints, Floats] | None:
+    """All timestamps and values, unless a sample has its fields out of order.
+
+    A field that is zero is not sent, so the merged columns lack the zeros.
+    """
+    columns = schema.MergedSamples.FromString(samples.framed).samples
+    firsts = np.cumsum(samples.sizes) - samples.sizes + FRAME
+    has_value = np.frombuffer(samples.framed + b"\0", np.uint8)[firsts] == VALUE_TAG
+    has_time = samples.sizes > FRAME + VALUE_BYTES * has_value
+    if (has_value.sum(), has_time.sum()) != (len(columns.values), len(columns.timestamps)):
+        return None
+    values, times = np.zeros(len(firsts)), np.zeros(len(firsts), np.int64)
+    values[has_value], times[has_time] = columns.values, columns.timestamps
     return times, values
 
 

@@ -83,13 +83,16 @@ def _arrive(gate: Any, now: int, spacing: float) -> None:
 
 @kernel
 def find_unusual(gates: Records, streams: NDArray[np.int32], flags: Bytes, unusual: Flags) -> None:
-    """Mark the runs whose stream is new, has no channels yet, has expired or is newly called a counter."""
+    """Mark the runs whose stream is new, has no channels yet, has ended or is newly called a counter.
+
+    A stream that was deleted or came to be ignored after its batch was numbered is among those that ended.
+    """
     for run in range(len(streams)):
         unusual[run] = streams[run] < 0
         if not unusual[run]:
             gate = gates[streams[run]]
             newly_counter = flags[run] & COUNTER != 0 and not gate.called_counter
-            unusual[run] = gate.channels == 0 or gate.expired or newly_counter
+            unusual[run] = gate.channels == 0 or gate.ended or gate.expired or newly_counter
 
 
 @kernel

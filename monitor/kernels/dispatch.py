@@ -1,5 +1,7 @@
 """What happens to a batch before and after its detectors run."""
 
+from typing import Any
+
 import numpy as np
 from numpy.typing import NDArray
 
@@ -101,7 +103,7 @@ def judge(
 
     Episodes that opened, grew or closed go into `changed`, and their streams into `owners`. Returns how many.
     """
-    count = 0
+    count: Any = np.int64(0)  # for a plain constant, Numba would compile `follow` once more
     for job in range(len(jobs)):
         start, stop = jobs[job, 2], jobs[job, 3]
         number, first, before = streams[start], indices[start], count

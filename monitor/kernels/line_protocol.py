@@ -219,11 +219,10 @@ def scan(text: Bytes, unit: int, rows: Ints, digits: Bytes, faults: Ints) -> tup
 
 @checked
 def spell(text: Bytes, rows: Ints, keys: Bytes) -> None:
-    """Write a line for each row: its series, a space, its field, and a mark for whether it has a time."""
+    """Write a key for each row: its series, a space, its field, and a mark for whether it has a time."""
     size = START
     for row in range(len(rows)):
         size = _copy(text, rows[row, SERIES_START], rows[row, SERIES_END] + 1, keys, size)
         size = _copy(text, rows[row, FIELD_START], rows[row, FIELD_END], keys, size)
         keys[size] = UNTIMED_MARK if rows[row, TIME] == NEVER else TIMED_MARK
-        keys[size + 1] = NEWLINE
-        size += 2
+        size += 1

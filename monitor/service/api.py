@@ -11,6 +11,7 @@ from aiohttp import web
 from msgspec import Meta, Struct
 
 from monitor.engine.admission import Outcome
+from monitor.engine.batch import Run
 from monitor.engine.definition import Definition
 from monitor.engine.records import Adjust, Command, Delete, End, Label, LimitError, Mark, Relearn
 from monitor.engine.settings import Overrides
@@ -89,20 +90,23 @@ async def post_samples(request: web.Request) -> web.Response:
     else:
         run = json_samples.decode(name, body)
     outcome, position = await shard.submit(run)
-    verdict, accepted, samples = outcome.receipts.item(position)
-    if verdict > IGNORED:
-        reason = outcome.reasons[position]
-        raise (
-            web.HTTPConflict(text=reason)
-            if verdict == HOLE
-            else (LimitError if verdict == FULL else ValueError)(reason)
-        )
-    answer = {"accepted": accepted, "skipped": len(run.values) - accepted, "samples": samples}
-    if verdict == IGNORED:
-        answer["ignored"] = True
+    answer = receipt(run, outcome, position)
     if wants_scores:
         answer["scores"] = await _scores(shard, name, outcome, position, run.offset)
     return reply(answer)
+
+
+def receipt(run: Run, outcome: Outcome, position: int) -> dict[str, Any]:
+    """The answer to a run, given its position in its batch. Raises if it was refused."""
+    verdict, accepted, samples = outcome.receipts.item(position)
+    if verdict == HOLE:
+        raise web.HTTPConflict(text=outcome.reasons[position])
+    if verdict > IGNORED:
+        raise (LimitError if verdict == FULL else ValueError)(outcome.reasons[position])
+    answer = {"accepted": accepted, "skipped": len(run.values) - accepted, "samples": samples}
+    if verdict == IGNORED:
+        answer["ignored"] = True
+    return answer
 
 
 async def _scores(

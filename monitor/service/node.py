@@ -11,6 +11,7 @@ import filelock
 
 from monitor.engine.admission import Outcome
 from monitor.engine.batch import Batch
+from monitor.engine.catalog import Catalog
 from monitor.engine.records import Tick
 from monitor.kernels.admission import SECOND
 from monitor.service.config import Config
@@ -31,6 +32,7 @@ class Node:
         self.config = config
         self.folder = Path(config.data_dir).resolve()
         self.shards: dict[int, Shard] = {}
+        self.catalog: Catalog | None = None  # of all streams, where one shard has them all for good
         self.disk_free = 0
         self.turned_away = 0  # requests answered with 503
         self.reloaded = True  # False after a configuration was refused
@@ -49,7 +51,7 @@ class Node:
         """Get ready for requests, which will come to `port`."""
         shard = Shard(self.folder, SqliteJournal(self.folder / "journal.db"))
         await asyncio.to_thread(shard.open)
-        self.shards[0] = shard
+        self.shards[0], self.catalog = shard, shard.catalog
         await self.configure(self.config)
         await asyncio.to_thread(shard.drain, CATCH_UP)
 
@@ -63,7 +65,7 @@ class Node:
         return self.shards[0]
 
     async def write(self, batch: Batch) -> Outcome:
-        """Store a batch of any streams, given by name."""
+        """Store a batch of any streams, given by name or by their number in `catalog`."""
         self.require_room()
         return await self.shards[0].submit(batch)
 

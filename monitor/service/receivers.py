@@ -32,7 +32,8 @@ class Receiver:
         self._node = node
         self._thread = ThreadPoolExecutor(1, "decoder")
         self._waiting = 0
-        self.remote_write, self.line_protocol = RemoteWrite(node.config.max_body), LineProtocol()
+        self.remote_write = RemoteWrite(node.config.max_body, node.catalog)
+        self.line_protocol = LineProtocol(node.catalog)
         self.skipped: Counter[str] = Counter()  # samples that never reached a shard, by reason
 
     async def take(self, request: web.Request, decode: Callable[..., Decoded], *how: Any) -> tuple[int, str]:
@@ -40,11 +41,13 @@ class Receiver:
         decoded = await self._decode(await read_body(request), decode, how)
         batch, taken = decoded.batch, len(decoded.batch.values)
         refused, problems = decoded.skipped["invalid"], decoded.problems
-        if batch.names:
+        if len(batch.streams):
             reasons = (await self._node.write(batch)).reasons
             rows = sum(int(batch.bounds[run + 1] - batch.bounds[run]) for run in reasons)
             taken, refused = taken - rows, refused + rows
-            problems += [f"{batch.names[run]}: {reason}" for run, reason in islice(reasons.items(), SHOWN)]
+            for run, reason in islice(reasons.items(), SHOWN):
+                catalog = self._node.catalog
+                problems.append(f"{catalog.name_of(batch, run) if catalog else batch.names[run]}: {reason}")
         self.skipped.update(decoded.skipped)
         summary = f"partial write: {taken:,} taken, {refused:,} refused: " + "; ".join(problems[:SHOWN])
         return taken + decoded.skipped["ignored"], summary if problems else ""

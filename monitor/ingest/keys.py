@@ -1,0 +1,68 @@
+"""Byte strings in bulk. A Python object and a `dict` lookup for each would cost more than scoring does."""
+
+from array import array
+from collections.abc import Callable
+from typing import NamedTuple, Self
+
+import numpy as np
+
+from monitor.kernels import lookup
+from monitor.kernels.arrays import Bytes, Ints
+
+LONGEST = 1 << 14  # bytes of a key that a table keeps
+
+
+class Keys(NamedTuple):
+    """The strings `text[start:stop]`."""
+
+    text: Bytes
+    starts: Ints
+    stops: Ints
+
+    @classmethod
+    def of(cls, strings: list[bytes]) -> Self:
+        sizes = np.fromiter(map(len, strings), np.int64, len(strings))
+        stops = sizes.cumsum()
+        return cls(np.frombuffer(bytearray().join(strings), np.uint8), stops - sizes, stops)
+
+
+class KeyTable:
+    """Remembers the number that `learn` gives for each key.
+
+    >>> KeyTable(len).numbers(Keys.of([b"one", b"three", b"one"])).tolist()
+    [3, 5, 3]
+    """
+
+    def __init__(self, learn: Callable[[bytes], int]) -> None:
+        self._learn = learn
+        self._factors = np.random.default_rng().integers(1 << 32, size=LONGEST, dtype=np.uint32)
+        self._buckets = np.full(1 << lookup.BITS, -1, np.int32)
+        self._entries, self._stored = array("i"), bytearray()
+
+    def numbers(self, keys: Keys) -> Ints:
+        found = np.empty(len(keys.starts), np.int64)
+        lookup.look_up(
+            self._factors,
+            self._buckets,
+            np.frombuffer(self._entries, np.int32).reshape(-1, lookup.WIDTH),
+            np.frombuffer(self._stored, np.uint8),
+            *keys,
+            found,
+        )
+        if len(rows := np.flatnonzero(found < 0)):
+            found[rows] = self._add(keys.text.data, keys.starts[rows], keys.stops[rows], ~found[rows])
+        return found
+
+    def _add(self, text: memoryview, starts: Ints, stops: Ints, buckets: Ints) -> list[int]:
+        added: dict[bytes, int] = {}
+        numbers = []
+        for start, stop, bucket in zip(starts.tolist(), stops.tolist(), buckets.tolist(), strict=True):
+            if (key := text[start:stop].tobytes()) not in added:
+                added[key] = self._learn(key)
+                if len(key) <= LONGEST:
+                    size = len(self._stored)
+                    self._stored += key
+                    self._entries.extend((self._buckets[bucket], size, size + len(key), added[key]))
+                    self._buckets[bucket] = len(self._entries) // lookup.WIDTH - 1
+            numbers.append(added[key])
+        return numbers
