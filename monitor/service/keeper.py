@@ -1,10 +1,12 @@
-"""Housekeeping beside the scorer: checkpoints, snapshots, merging of files, and retention."""
+"""Housekeeping beside the scorer: alerts, checkpoints, snapshots, merging of files, and retention."""
 
 import logging
 import math
+import threading
 import time
 from collections.abc import Callable
 from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import suppress
 
 import numpy as np
 import pyarrow
@@ -13,6 +15,7 @@ from monitor.engine.definition import Definition
 from monitor.engine.scorer import Scorer
 from monitor.kernels.arrays import Ints
 from monitor.kernels.dispatch import SCORING
+from monitor.storage.database import DISK_ERRORS
 from monitor.storage.snapshots import Snapshot, Snapshots
 from monitor.storage.store import Checkpoint, Store
 
@@ -23,6 +26,7 @@ log = logging.getLogger(__name__)
 BYTES_PER_SAMPLE = 80
 FEWEST_SAMPLES = 2000
 MOST_BYTES = 128 << 20  # of snapshots for one checkpoint, since the scorer pauses to copy them
+FLUSH = 0.25  # seconds between writes of alerts, which other processes see that much later
 
 
 class Keeper:
@@ -37,7 +41,17 @@ class Keeper:
         self._checkpoints = ThreadPoolExecutor(1, "checkpoint")
         self._tidying = ThreadPoolExecutor(1, "tidy")
         self._tidy: Future[None] | None = None
-        self._closing = False
+        self._closing, self.alerted = threading.Event(), threading.Event()
+        self._flusher = threading.Thread(target=self._flush, name="alerts", daemon=True)
+        self._flusher.start()
+
+    def _flush(self) -> None:
+        while not self._closing.is_set():
+            self.alerted.wait()
+            self.alerted.clear()
+            with suppress(*DISK_ERRORS):  # the next checkpoint tries again, and tells of a failure
+                self._store.flush()
+            self._closing.wait(FLUSH)
 
     def _name(self, number: int) -> str:
         return self._scorer.definitions[number].name
@@ -63,6 +77,7 @@ class Keeper:
 
     def begin(self, checkpoint: Checkpoint, done: Callable[[bool], None]) -> None:
         """Start a checkpoint. Called on the scorer's thread, while its state is that of the checkpoint."""
+        self._store.log.recent.cut()
         due = self._due()
         snapshots = [taken._replace(state=taken.state.copy()) for taken in map(self._snapshot, due)]
         self._scorer.progress["saved"][due] = self._scorer.progress["position"][due]
@@ -91,7 +106,7 @@ class Keeper:
 
     def tidy(self, pinned: Callable[[], Ints]) -> None:
         """Start to merge files and apply the retention, which leaves `pinned` streams what they need."""
-        if not self._closing and (self._tidy is None or self._tidy.done()):
+        if not self._closing.is_set() and (self._tidy is None or self._tidy.done()):
             self._tidy = self._tidying.submit(self._tidy_up, pinned)
 
     def _tidy_up(self, pinned: Callable[[], Ints]) -> None:
@@ -101,7 +116,9 @@ class Keeper:
                     time.time() - self.retention, self._needed_from(pinned()), self._name
                 )
                 self.urgent.update(holding.tolist())
-            while not self._closing and self._store.merge((self.retention or math.inf) / 4, self._name):
+            while not self._closing.is_set() and self._store.merge(
+                (self.retention or math.inf) / 4, self._name
+            ):
                 pyarrow.default_memory_pool().release_unused()
         except Exception:
             log.exception("tidying the score log failed")
@@ -119,7 +136,9 @@ class Keeper:
 
     def close(self, save: bool) -> None:
         """Finish. With `save`, the scorer has stopped at a checkpoint, and every stream gets a snapshot."""
-        self._closing = True
+        self._closing.set()
+        self.alerted.set()
+        self._flusher.join()
         self._checkpoints.shutdown()
         self._tidying.shutdown()
         if save and self.trouble is None:

@@ -11,7 +11,6 @@ from monitor.kernels.admission import NEVER, SECOND
 from monitor.kernels.arrays import Floats
 from monitor.kernels.dispatch import FAILED, PROGRESS, WAITING, WARMING
 from monitor.service.shard import Shard
-from monitor.storage import alerts
 from monitor.storage.folder import describe_alerts
 
 _STATES = {WARMING: "warming", WAITING: "fitting", FAILED: "failed"}
@@ -90,8 +89,7 @@ def list_alerts(
         if active:
             found, count = _open_alerts(shard, number, slice(skip, start + limit))
         else:
-            with shard.store.database.read() as db:
-                found, count = alerts.read(db, number, skip, start + limit - skip)
+            found, count = shard.store.history(number, skip, start + limit - skip)
         described += shard.reader.complete(found, shard.catalog.definitions.__getitem__)
         total += count
     if len(shards) > 1:

@@ -127,6 +127,8 @@ class Worker:
             )  # of a stream's rows, the last is assigned last
             self.logged += part.values.size
         self._keeper.discarded.update(output.discarded)
+        if output.alerts:
+            self._keeper.alerted.set()
         if output.fits:
             self._fitter.order(output.fits)
         self._stepped()

@@ -2,6 +2,7 @@
 
 import sqlite3
 from itertools import repeat
+from operator import itemgetter
 
 import numpy as np
 
@@ -36,17 +37,19 @@ _FIELDS = (
 )
 
 
-def write(db: sqlite3.Connection, step: int, now: float, alerts: Alerts) -> None:
-    episodes = alerts.episodes
+def write(db: sqlite3.Connection, now: float, changes: list[tuple[int, Alerts]]) -> None:
+    """Write what some steps changed, in their order."""
+    steps, changed = zip(*changes, strict=True)
+    episodes = np.concatenate([alerts.episodes for alerts in changed], dtype=EPISODE)
     rows = zip(
-        alerts.streams.tolist(),
+        np.concatenate([alerts.streams for alerts in changed]).tolist(),
         (episodes["kind"] == SILENT).tolist(),
-        repeat(step),
+        np.repeat(steps, [len(alerts.streams) for alerts in changed]).tolist(),
         repeat(now),
         episodes["blame"].astype("<i2").view(f"V{2 * BLAMED}").ravel().tolist(),
         *(episodes[field].tolist() for field in _FIELDS),
     )
-    replace_rows(db, "alerts", list(rows))
+    replace_rows(db, "alerts", sorted(rows, key=itemgetter(0)))  # by stream, so each page is visited once
 
 
 def read(db: sqlite3.Connection, stream: int | None, start: int = 0, limit: int = -1) -> tuple[Alerts, int]:

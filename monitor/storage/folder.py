@@ -14,7 +14,6 @@ from monitor.engine.records import UnknownStreamError
 from monitor.engine.severity import SEVERITIES, severity
 from monitor.kernels.admission import SECOND
 from monitor.kernels.notes import SILENT
-from monitor.storage import alerts
 from monitor.storage.codec import decode
 from monitor.storage.recent import END
 from monitor.storage.scorelog import as_table
@@ -92,8 +91,7 @@ class Folder:
     def alerts(self, stream: str) -> list[dict[str, Any]]:
         """All of a stream's alerts, newest first."""
         definition = self.find(stream)
-        with self.store.database.read() as db:
-            found, _ = alerts.read(db, definition.number)
+        found, _ = self.store.history(definition.number)
         return self.complete(found, lambda _: definition)
 
     def complete(self, found: Alerts, definition_of: Callable[[int], Definition]) -> list[dict[str, Any]]:

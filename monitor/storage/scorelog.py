@@ -1,8 +1,7 @@
-"""Every scored row: the recent ones in SQLite, the rest in Parquet files, and one reader for both."""
+"""Every scored row: the recent ones in plain files, the rest in Parquet, and one reader for both."""
 
 import sqlite3
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
 
 import numpy as np
 import pyarrow as pa
@@ -10,7 +9,7 @@ import pyarrow as pa
 from monitor.engine.batch import Rows
 from monitor.engine.definition import Definition
 from monitor.storage.database import Database
-from monitor.storage.recent import END, Recent
+from monitor.storage.recent import END, Recent, find
 from monitor.storage.segments import EXTENT, TIMESTAMP, Namer, Ranges, Segment, Shelf, new_name
 
 SCHEMA = """
@@ -21,6 +20,11 @@ CREATE TABLE strays (name TEXT PRIMARY KEY)
 
 def _range(stream: Definition, start: int, stop: int) -> Ranges:
     return Ranges(np.array([stream.number], np.int32), np.array([start]), np.array([stop]))
+
+
+def _filed(db: sqlite3.Connection) -> int:
+    """The last step whose rows are in Parquet files."""
+    return db.execute("SELECT coalesce(max(step), 0) FROM checkpoint").fetchone()[0]
 
 
 def as_table(rows: Rows) -> pa.Table:
@@ -68,38 +72,38 @@ class ScoreLog:
 
     def first_index(self, stream: Definition) -> int | None:
         """A stream's oldest logged sample: retention may have removed those before it."""
-        with self._parts(max(stream.channels, 1), _range(stream, 0, END)) as (segments, recent):
-            for segment in segments:
-                position = np.searchsorted(segment.streams, stream.number)
-                if position < len(segment.streams) and segment.streams[position] == stream.number:
-                    return int(segment.directory["first"][position])
-            return min((int(rows.indices[0]) for rows in recent), default=None)
+        segments, recent = self._parts(max(stream.channels, 1), _range(stream, 0, END))
+        for segment in segments:
+            position = np.searchsorted(segment.streams, stream.number)
+            if position < len(segment.streams) and segment.streams[position] == stream.number:
+                return int(segment.directory["first"][position])
+        return min((int(rows.indices[0]) for rows in recent), default=None)
 
-    @contextmanager
-    def _parts(self, channels: int, wanted: Ranges) -> Iterator[tuple[list[Segment], Iterator[Rows]]]:
+    def _parts(self, channels: int, wanted: Ranges) -> tuple[list[Segment], Iterator[Rows]]:
         """The files and the recent rows. Rows leave the latter only once in the former, hence the order."""
-        with self.recent.view() as view:
-            with self._database.read() as db:
-                segments = [segment for segment in self.segments(db) if segment.channels == channels]
-                (filed,) = db.execute("SELECT step FROM checkpoint").fetchone() or (0,)
-            yield segments, self.recent.find(view, filed, channels, wanted)
+        view = self.recent.view(channels)
+        with self._database.read() as db:
+            segments = [segment for segment in self.segments(db) if segment.channels == channels]
+            filed = _filed(db)
+        return segments, find([words for first, words in view.items() if first > filed], wanted)
 
     def _read(self, channels: int, wanted: Ranges) -> Rows:
-        lacking = int(np.maximum(wanted.stops - wanted.starts, 0).sum())
-        with self._parts(channels, wanted) as (segments, recent):
-            filed = [rows for segment in segments if (rows := self.shelf.read(segment, wanted)) is not None]
-            lacking -= sum(rows.size for rows in filed)
-            newest_first = []
-            while lacking > 0 and (rows := next(recent, None)) is not None:
-                newest_first.append(rows)
-                lacking -= rows.size
+        segments, recent = self._parts(channels, wanted)
+        filed = [rows for segment in segments if (rows := self.shelf.read(segment, wanted)) is not None]
+        lacking = int(np.maximum(wanted.stops - wanted.starts, 0).sum()) - sum(rows.size for rows in filed)
+        newest_first = []
+        while lacking > 0 and (rows := next(recent, None)) is not None:
+            newest_first.append(rows)
+            lacking -= rows.size
         return Rows.join([Rows.empty(channels), *filed, *reversed(newest_first)]).by_stream()
 
     def file_recent(self, step: int, now: float, name_of: Namer) -> list[Segment]:
         """Write the recent rows up to `step` to files, for `swap` to put in their place."""
+        with self._database.read() as db:
+            filed = _filed(db)
         return [
-            self.write(rows.channels, now, now, [rows.by_stream()], name_of)
-            for rows in self.recent.up_to(step)
+            self.write(channels, now, now, parts, name_of)
+            for channels, parts in self.recent.between(filed, step)
         ]
 
     def write(

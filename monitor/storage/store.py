@@ -4,7 +4,9 @@ The scorer's output is committed in numbered steps, without a sync, since the jo
 checkpoint is synced. After a restart the steps past it are dropped, and the journal's tail is replayed.
 """
 
+import threading
 import time
+from contextlib import suppress
 from pathlib import Path
 
 import cramjam
@@ -20,7 +22,7 @@ from monitor.engine.settings import Rules
 from monitor.kernels.arrays import Ints, Records
 from monitor.storage import alerts, compaction, scorelog
 from monitor.storage.codec import decode, encode
-from monitor.storage.database import Database, replace_rows
+from monitor.storage.database import DISK_ERRORS, Database, replace_rows
 from monitor.storage.recent import Recent
 from monitor.storage.scorelog import ScoreLog
 from monitor.storage.segments import Namer, Ranges, Segment, Shelf
@@ -49,7 +51,9 @@ class Store:
     def __init__(self, folder: Path, shelf: Shelf | None = None, writable: bool = True) -> None:
         self.database = Database(folder / LOG, SCHEMA if writable else None)
         shelf = shelf or Shelf(pyarrow.fs.LocalFileSystem(), (folder / "scores").as_posix())
-        self.log = ScoreLog(self.database, shelf, Recent(folder / "recent.db", writable))
+        self.log = ScoreLog(self.database, shelf, Recent(folder / "recent", writable))
+        self._unwritten: dict[int, list[Alerts]] = {}  # by step
+        self._flushing = threading.Lock()
 
     def recover(self) -> tuple[Checkpoint | None, list[Definition]]:
         """Go back to the checkpoint, and return it with the definitions that it had."""
@@ -65,19 +69,37 @@ class Store:
     def commit(
         self, step: int, rows: list[Rows], changed: list[Alerts], definitions: list[Definition]
     ) -> None:
-        if changed or definitions:
+        """Alerts wait for a `flush`: each rewrites a page of the database, which many can then share."""
+        if changed:
+            self._unwritten[step] = changed
+        if definitions:
+            self.flush()
             with self.database.write() as db:
-                for some in changed:
-                    alerts.write(db, step, time.time(), some)
                 versions = [(stream.number, step, stream.name, encode(stream)) for stream in definitions]
                 replace_rows(db, "definitions", versions)
                 deleted = [(stream.number,) for stream in definitions if stream.deleted]
                 db.executemany("DELETE FROM alerts WHERE stream = ?", deleted)
-        if rows:  # last, since the writes above can be repeated if this fails
-            self.log.recent.append(step, rows)
+        self.log.recent.append(step, rows)  # last, since the writes above can be repeated if this fails
+
+    def flush(self) -> None:
+        """Write the alerts committed so far. Any thread may call this."""
+        with self._flushing:
+            if steps := self._unwritten.copy():
+                with self.database.write() as db:
+                    alerts.write(db, time.time(), [(step, some) for step in steps for some in steps[step]])
+                for step in steps:
+                    del self._unwritten[step]
+
+    def history(self, stream: int | None, start: int = 0, limit: int = -1) -> tuple[Alerts, int]:
+        """A page of one stream's alerts or of all, newest first, and how many there are."""
+        with suppress(*DISK_ERRORS):  # a full disk should not hide the earlier ones
+            self.flush()
+        with self.database.read() as db:
+            return alerts.read(db, stream, start, limit)
 
     def checkpoint(self, checkpoint: Checkpoint, name_of: Namer) -> None:
         """Move the recent rows that it covers to files. Once this returns, the journal may be trimmed."""
+        self.flush()
         added = self.log.file_recent(checkpoint.step, time.time(), name_of)
         data = bytes(cramjam.zstd.compress(encode(checkpoint), level=1))
         with self.database.write(sync=True) as db:
@@ -132,5 +154,4 @@ class Store:
         self.log.remove_strays([segment.name for segment in old])
 
     def close(self) -> None:
-        self.log.recent.close()
         self.database.close()
