@@ -61,7 +61,7 @@ def _spc() -> Iterator[Row]:
         one_by_one(river, few),
         (pandas, len(values)),
         (lambda: 1 / np.sqrt(positive), len(values)),
-        one_by_one(numba.njit(lambda value: value), few),
+        one_by_one(numba.njit(lambda value: value).compile("float64(float64)"), few),
     )
     bound, peer = "a square root and a division", "river GaussianScorer"
     yield Row("spc in chunks", peer, "samples/s", ours, by_river, 50, bound, limit)

@@ -27,7 +27,7 @@ class Spc(ChannelDetector):
     def update(self, values: ArrayLike) -> Any:
         # Passing the arrays of `update_streams` takes a hundred times as long as this score.
         if isinstance(values, float) and self.channels == 1:
-            return spc.update_value(self._address, values)
+            return spc.value_scorer()(self._address, values)
         return super().update(values)
 
     def _channel_size(self) -> int:

@@ -32,7 +32,7 @@ def kernel(function: Callable[..., Any] | None = None, **options: Any) -> Any:
     """
     if function is None:
         return functools.partial(kernel, **options)
-    njit = functools.partial(numba.njit, nogil=True, error_model="numpy", **options)
+    njit = functools.partial(numba.njit, **{"nogil": True, "error_model": "numpy", **options})
     chosen = numba.config.CACHE_DIR
     folder = Path(chosen or platformdirs.user_cache_path("sigmawatch"), "kernels", numba.__version__)
     folder /= _digest(Path(inspect.getfile(function)))

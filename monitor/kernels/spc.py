@@ -1,7 +1,10 @@
 """The `spc` detector over channels and streams."""
 
+import functools
+from collections.abc import Callable
+
 import numpy as np
-from numba import carray
+from numba import carray, types
 
 from monitor.kernels.arrays import Floats, Notes
 from monitor.kernels.channels import COLUMNS, each_channel
@@ -18,10 +21,18 @@ def _channel(state: Floats, values: Floats, scores: Floats, _notes: Notes) -> No
 update_streams = each_channel(_channel)
 
 
-@kernel
-def update_value(address: int, value: float) -> float:
-    """The score of a single channel's next value, given the address of its stream's state."""
+@kernel(nogil=False)  # letting go of the GIL takes longer than the score
+def _update_value(address: int, value: float) -> float:
     cell = carray(stack(1, np.float64), 1)
     cell[0] = value
     welford(carray(pointer(address + 8 * COLUMNS, np.float64), SIZE), cell, cell)
     return cell[0]
+
+
+@functools.cache
+def value_scorer() -> Callable[[int, float], float]:
+    """Scores a single channel's next value, given the address of its stream's state.
+
+    It is the compiled function itself: Numba's choice of one by the arguments' types takes as long as a call.
+    """
+    return _update_value.compile((types.intp, types.float64))
