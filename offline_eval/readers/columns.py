@@ -50,6 +50,10 @@ class Column:
         """Arrow would join the chunks anew for each `take`, of which there is one for each tag."""
         return self.cells.combine_chunks()
 
+    @cached_property
+    def _encoded(self) -> pa.DictionaryArray:
+        return self.cells.dictionary_encode(null_encoding="encode").combine_chunks()
+
     def take(self, positions: NDArray[np.intp]) -> "Column":
         return replace(
             self, cells=pa.chunked_array([self._contiguous.take(positions)]), rows=self.rows[positions]
@@ -62,9 +66,8 @@ class Column:
 
     def distinct(self, padding: str | None = None) -> tuple[list[str], NDArray[np.int32]]:
         """The different cells as text, in order of appearance, and which of them each cell is."""
-        encoded = self.cells.dictionary_encode(null_encoding="encode").combine_chunks()
-        words = encoded.dictionary.cast(pa.string()).to_pylist()
-        return [(word or "").strip(padding) for word in words], encoded.indices.to_numpy()
+        words = self._encoded.dictionary.cast(pa.string()).to_pylist()
+        return [(word or "").strip(padding) for word in words], self._encoded.indices.to_numpy()
 
     def translate(self, meaning: Callable[[str], Any], problem: str) -> NDArray[Any]:
         """The meaning of each cell, worked out once for each spelling. A meaning of None is an error."""

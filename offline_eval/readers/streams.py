@@ -16,13 +16,11 @@ from offline_eval.readers.groups import group
 from offline_eval.readers.numerals import decimal_mark, numbers
 from offline_eval.readers.options import ReadOptions
 from offline_eval.readers.roles import CHANNEL, Roles, assign
-from offline_eval.readers.times import in_order
+from offline_eval.readers.times import Rows, in_order
 from offline_eval.readers.writer import unescape
 from offline_eval.series import Series
 
 logger = logging.getLogger(__name__)
-
-Rows = NDArray[np.intp] | slice
 
 
 def streams(table: Table, name: str, options: ReadOptions, sort: bool = True) -> list[Series]:
@@ -66,15 +64,12 @@ def _ungrouped(table: Table, name: str, roles: Roles, options: ReadOptions, sort
     scores = numbers(roles.score, decimal, options) if roles.score else None
 
     found = []
+    is_one = _is_one_stream(table, roles, options)
     for tag, rows in _by_tag(roles, table).items():
-        stamps = None
-        if times:
-            own = times if isinstance(rows, slice) else times.take(rows)
-            order, stamps = in_order(own, options, sort and scores is None)
-            rows = order if isinstance(rows, slice) else rows[order]
+        rows, stamps = in_order(times, rows, options, sort and scores is None) if times else (rows, None)
         shared = Series(tag or name, np.empty((0, 0)), None, stamps, _at(labels, rows), _at(scores, rows))
         signals = {column: cells[rows] for column, cells in values.items()}
-        found += _split(shared, signals, bool(tag), _is_one_stream(table, roles, options), roles.is_wide)
+        found += _split(shared, signals, bool(tag), is_one, roles.is_wide)
     return found
 
 

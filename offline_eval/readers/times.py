@@ -19,6 +19,8 @@ from offline_eval.readers.options import ReadOptions
 
 logger = logging.getLogger(__name__)
 
+Rows = NDArray[np.intp] | slice  # some of a table's, or all
+
 _SPREADSHEET_1970 = 25569  # a spreadsheet's serial number for 1970-01-01
 
 
@@ -147,16 +149,16 @@ def _second_pass(night: Times, options: ReadOptions) -> NDArray[np.bool_]:
     raise night.column.error(0, f"{problem}: give --repeated-hour first or second")
 
 
-def in_order(
-    times: Times, options: ReadOptions, sort: bool
-) -> tuple[NDArray[np.intp] | slice, NDArray[np.int64]]:
-    """The positions of one stream's rows from oldest to newest, and their times."""
-    steps = np.diff(times.nanoseconds)
-    if times.kind == "count" or ((steps >= 0).all() and not (times.kind == "local" and options.timezone)):
-        return slice(None), times.nanoseconds
-    order = np.arange(len(steps) + 1)
-    if (steps < 0).sum() > (steps > 0).sum():
-        order, times = order[::-1], times.take(order[::-1])
+def in_order(times: Times, rows: Rows, options: ReadOptions, sort: bool) -> tuple[Rows, NDArray[np.int64]]:
+    """One stream's rows from oldest to newest, and their times."""
+    stamps = times.nanoseconds[rows]
+    falls = np.count_nonzero(stamps[1:] < stamps[:-1])
+    if times.kind == "count" or not (falls or (times.kind == "local" and options.timezone)):
+        return rows, stamps
+    order = np.arange(len(stamps)) if isinstance(rows, slice) else rows
+    if falls > np.count_nonzero(stamps[1:] > stamps[:-1]):
+        order = order[::-1]
+    times = times.take(order)
     stamps = in_utc(times, options)
     steps = np.diff(stamps)
     back = np.flatnonzero(steps < 0)
