@@ -11,6 +11,24 @@ BITS = 18  # of a bucket's number
 NEXT, START, STOP, VALUE, WIDTH = range(5)
 
 
+@kernel(inline="always")
+def _is_key(entries: NDArray[np.int32], entry: int, stored: Bytes, key: Bytes) -> bool:
+    other = stored[entries[entry, START] : entries[entry, STOP]]
+    difference = np.uint8(len(other) != len(key))
+    for at in range(min(len(key), len(other))):
+        difference = np.uint8(difference | key[at] ^ other[at])
+    return not difference
+
+
+@kernel(inline="always")
+def _bucket(factors: NDArray[np.uint32], key: Bytes) -> np.int64:
+    """Vector multiply-shift: with random `factors`, no sender can choose keys that collide."""
+    mixed = np.uint32(len(key) * factors[-1])
+    for at in range(min(len(key), len(factors))):
+        mixed = np.uint32(mixed + factors[at] * key[at])
+    return np.int64(mixed >> 32 - BITS)
+
+
 @kernel(_nrt=False)
 def look_up(
     factors: NDArray[np.uint32],
@@ -24,22 +42,15 @@ def look_up(
 ) -> None:
     """The value of each key `text[start:stop]`, or `~bucket` if it has none.
 
-    The hash is vector multiply-shift: with random `factors`, no sender can choose keys that collide.
+    Senders keep the order of their series, so the entry after the last one found is tried first.
     """
+    entry = -1
     for row in range(len(found)):
-        key = text[starts[row] : stops[row]]
-        mixed = np.uint32(len(key) * factors[-1])
-        for at in range(min(len(key), len(factors))):
-            mixed = np.uint32(mixed + factors[at] * key[at])
-        bucket = np.int64(mixed >> 32 - BITS)
-        found[row], entry = ~bucket, buckets[bucket]
-        while entry >= 0:
-            other = stored[entries[entry, START] : entries[entry, STOP]]
-            if len(other) == len(key):
-                difference = np.uint8(0)
-                for at in range(len(key)):
-                    difference = np.uint8(difference | key[at] ^ other[at])
-                if not difference:
-                    found[row] = entries[entry, VALUE]
-                    break
-            entry = entries[entry, NEXT]
+        key, entry, bucket = text[starts[row] : stops[row]], entry + 1, -1
+        while entry >= 0 and not (entry < len(entries) and _is_key(entries, entry, stored, key)):
+            if bucket < 0:
+                bucket = _bucket(factors, key)
+                entry = buckets[bucket]
+            else:
+                entry = entries[entry, NEXT]
+        found[row] = entries[entry, VALUE] if entry >= 0 else ~bucket
