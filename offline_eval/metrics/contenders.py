@@ -24,7 +24,10 @@ class Contenders:
 
 def contenders(labels: Mask, scores: Floats) -> Contenders:
     """A band of the samples that holds every threshold with the best F1."""
-    bins = _bins(scores)
+    sample = np.sort(scores[:: len(scores) // 100 + 1])
+    if 2 * len(np.unique(sample)) < len(sample):  # ties crowd into few bins, but are quick to sort
+        return Contenders(labels, scores, 0, 0)
+    bins = _bins(scores, typical=sample[len(sample) // 2])
     counts = np.bincount(bins)
     used = np.flatnonzero(counts > 0)[::-1]
     counts, anomalous = counts[used], np.bincount(bins.compress(labels), minlength=len(counts))[used]
@@ -39,15 +42,14 @@ def contenders(labels: Mask, scores: Floats) -> Contenders:
     )
 
 
-def _bins(scores: Floats) -> NDArray[np.uint16]:
+def _bins(scores: Floats, typical: float) -> NDArray[np.uint16]:
     """A bin for each score, in the scores' order: the first 16 bits of its float32 offset from a typical one.
 
     Such bins are 1% of that offset wide, so they suit any level, scale and tail.
     """
-    sample = np.sort(scores[:: len(scores) // 100 + 1])
     offsets = np.empty(len(scores), np.float32)
     with np.errstate(over="ignore", under="ignore"):
-        np.subtract(scores, np.nan_to_num(sample[len(sample) // 2]), out=offsets)
+        np.subtract(scores, np.nan_to_num(typical), out=offsets)
     offsets += 0  # -0.0 equals 0.0, so it must have the same bits
     bits = offsets.view(np.int32)
     bits >>= 16
