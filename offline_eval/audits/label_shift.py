@@ -26,10 +26,11 @@ def label_shift(values: Floats, labels: Mask, scores: Floats, subject: str) -> F
     present = ~np.isnan(scores)
     scores = scores[present]
     auc, f1 = {}, {}
+    sweep: Sweep | None = None
     for shift in SHIFTS:
         moved = shifted(labels, shift)[present]
         if moved.any() and not moved.all():
-            sweep = Sweep(moved, scores)
+            sweep = sweep.relabelled(scores[moved]) if sweep else Sweep(moved, scores)
             auc[shift], f1[shift] = sweep.roc_auc(), sweep.best_f1().f1
     copies, searched = near_copies(values, labels)
     details = {

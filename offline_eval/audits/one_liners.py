@@ -11,7 +11,11 @@ DEVIATIONS = (0, 0.5, 1, 2, 4)  # c
 
 
 def family(difference: Floats, name: str) -> Iterator[tuple[Floats, str]]:
-    """`d - u * movmean(d, k) - c * movstd(d, k)`, simplest first, each with its line up to the offset `b`."""
+    """`d - u * movmean(d, k) - c * movstd(d, k)`, simplest first, each with its line up to the offset `b`.
+
+    Each overwrites the one before: fresh memory for a long series costs more than the arithmetic.
+    """
+    signal = np.empty_like(difference)
     bases = {f"abs(diff({name}))": np.abs(difference), f"diff({name})": difference}
     for text, d in bases.items():
         yield d, f"{text} > "
@@ -20,7 +24,9 @@ def family(difference: Floats, name: str) -> Iterator[tuple[Floats, str]]:
             for u, centred in enumerate((d, d - mean)):
                 for c in DEVIATIONS[1 - u :]:
                     terms = f"movmean({text}, {k}) + " * u + (f"{c} * movstd({text}, {k}) + " if c else "")
-                    yield centred - c * deviation, f"{text} > {terms}"
+                    np.multiply(deviation, -c, out=signal)
+                    signal += centred
+                    yield signal, f"{text} > {terms}"
 
 
 def _moving(d: Floats) -> Iterator[tuple[Floats, Floats]]:

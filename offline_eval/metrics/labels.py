@@ -68,5 +68,11 @@ def event_ranges(labels: ArrayLike) -> tuple[Ints, Ints]:
 
 def count_within(mask: Mask, starts: Ints, ends: Ints) -> Ints:
     """How many samples of `mask` each inclusive range holds."""
-    marked = np.flatnonzero(mask)
-    return np.searchsorted(marked, ends, "right") - np.searchsorted(marked, starts)
+    first, last = event_ranges(mask)  # long masks have few runs
+    totals, pasts = np.append(0, np.cumsum(last - first + 1)), np.append(0, last + 1)
+
+    def before(samples: Ints) -> Ints:
+        begun = np.searchsorted(first, samples)
+        return totals[begun] - np.maximum(pasts[begun] - np.maximum(samples, 0), 0)
+
+    return before(ends + 1) - before(starts)

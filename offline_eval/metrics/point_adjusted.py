@@ -7,7 +7,7 @@ from numpy.typing import ArrayLike
 
 from offline_eval.metrics.inputs import paired
 from offline_eval.metrics.labels import Floats, Mask, event_ranges
-from offline_eval.metrics.ranking import OperatingPoint, Sweep
+from offline_eval.metrics.ranking import OperatingPoint, Sweep, best_f1
 
 RANDOM_DRAWS = 5
 
@@ -33,10 +33,10 @@ def point_adjusted_f1(labels: ArrayLike, scores: ArrayLike, threshold: float | N
     ours = adjusted_point(mask, numbers, threshold)
     present = ~np.isnan(numbers)
     random, draw, chance = np.random.default_rng(0), numbers.copy(), []
-    # Shuffled scores flag as many samples at a threshold; with none, their ties would hold chance back.
-    pool = numbers[present] if threshold is not None else np.arange(np.count_nonzero(present))
+    pool = numbers[present]
     for _ in range(RANDOM_DRAWS):
-        draw[present] = random.permutation(pool)
+        # Shuffled scores flag as many samples at a threshold; with none, their ties would hold chance back.
+        draw[present] = random.random(len(pool)) if threshold is None else random.permutation(pool)
         chance.append(adjusted_point(mask, draw, threshold).f1)
     return PointAdjusted(ours.f1, ours.threshold, float(np.mean(chance)))
 
@@ -48,5 +48,4 @@ def adjusted_point(labels: Mask, scores: Floats, threshold: float | None = None)
     peaks = np.repeat(np.fmax.reduceat(anomalous, np.cumsum(lengths) - lengths), lengths)
     adjusted = scores.copy()
     adjusted[labels] = np.where(np.isnan(anomalous), np.nan, peaks)
-    sweep = Sweep(labels, adjusted)
-    return sweep.best_f1() if threshold is None else sweep.at(threshold)
+    return best_f1(labels, adjusted) if threshold is None else Sweep(labels, adjusted).at(threshold)

@@ -1,5 +1,6 @@
 """Sample-by-sample metrics, all from one sweep over the sorted scores."""
 
+from copy import copy
 from dataclasses import dataclass
 from typing import Self
 
@@ -66,6 +67,12 @@ class Sweep:
         mask, numbers = scored(labels, scores)
         self._all = np.sort(numbers)
         self._anomalous = np.sort(numbers.compress(mask))
+
+    def relabelled(self, anomalous: Floats) -> Self:
+        """The sweep of the same scores, with just these of them anomalous."""
+        other = copy(self)
+        other._anomalous = np.sort(anomalous)
+        return other
 
     def at(self, threshold: float) -> OperatingPoint:
         """Precision, recall and F1 at one threshold."""

@@ -6,6 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from offline_eval import best_f1, event_metrics, labels_from_ranges, point_adjusted_f1, ucr_top1
+from offline_eval.metrics.labels import count_within
 from tests.offline_eval.metrics.cases import labelled, runs
 
 LENGTH = 1500
@@ -105,3 +106,9 @@ def test_point_adjustment_flatters_random_scores_on_long_events():
 
 def test_unscored_samples_do_not_join_two_events():
     assert point_adjusted_f1([1, 0, 1, 0], [5, np.nan, 0, 1], threshold=5).f1 == 2 / 3
+
+
+@given(st.lists(st.booleans(), max_size=20), st.integers(-5, 25), st.integers(0, 25))
+def test_a_range_counts_the_marked_samples_inside_it_even_if_it_overhangs(mask, start, length):
+    counted = count_within(np.array(mask, bool), np.array([start]), np.array([start + length]))
+    assert counted.tolist() == [sum(start <= i <= start + length for i in np.flatnonzero(mask))]

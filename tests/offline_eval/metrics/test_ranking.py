@@ -22,6 +22,7 @@ def test_of_equal_f1s_the_highest_threshold_wins():
 
 def test_negative_zero_ties_with_zero():
     assert best_f1([1, 0, 0, 0], [0.0, -0.0, 0.0, -0.0]).f1 == 0.4
+    assert best_f1([1, 0, 0, 0, 0], [0.0, -0.0, -1.0, 0.0, -2.0]).f1 == 0.5
 
 
 @given(labelled(TIED) | labelled(ANY))
@@ -58,6 +59,7 @@ SHAPES = {
     "on a high level": lambda noise, labels: 1e12 + noise + labels,
     "tiny": lambda noise, labels: 1e-200 * (noise + labels),
     "rounded": lambda noise, labels: np.round(noise + labels),
+    "rounded finely": lambda noise, labels: np.round(noise + labels, 2),
     "mostly zero": lambda noise, labels: np.maximum(noise + labels - 2, 0),
     "float32": lambda noise, labels: (noise + labels).astype(np.float32),
 }
@@ -75,6 +77,14 @@ def test_long_inputs_agree_with_scikit_learn(shape, share):
     assert best_f1(labels, scores) == Sweep(labels, scores).best_f1()
     assert roc_auc(labels, scores) == pytest.approx(metrics.roc_auc_score(labels, scores), abs=1e-12)
     assert pr_auc(labels, scores) == pytest.approx(metrics.average_precision_score(labels, scores), abs=1e-12)
+
+
+@given(labelled(TIED))
+def test_a_relabelled_sweep_equals_a_new_one_and_leaves_the_first_alone(case):
+    labels, scores = case
+    sweep = Sweep(labels, scores)
+    assert sweep.relabelled(scores[~labels]).best_f1() == best_f1(~labels, scores)
+    assert sweep.best_f1() == best_f1(labels, scores)
 
 
 def test_thinned_curves_are_exact_and_keep_the_best_point():
