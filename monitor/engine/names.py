@@ -6,6 +6,7 @@ from collections.abc import Iterable
 MAX_NAME = 1024  # characters
 
 _PAIR = r'([^=,{}"]+)="((?:[^"\\]|\\.)*)"'
+_PAIRS, _ESCAPE = re.compile(_PAIR, re.DOTALL), re.compile(r'\\(["\\])')
 _SERIES = re.compile(rf"([^{{]*)\{{((?:{_PAIR},?)*)\}}", re.DOTALL)
 
 
@@ -37,5 +38,7 @@ def labels_of(name: str) -> dict[str, str]:
     series = _SERIES.fullmatch(name)
     if series is None:
         return {"__name__": name}
-    pairs = re.findall(_PAIR, series[2], re.DOTALL)
-    return {"__name__": series[1]} | {key: re.sub(r'\\(["\\])', r"\1", value) for key, value in pairs}
+    pairs = _PAIRS.findall(series[2])
+    if "\\" in name:
+        pairs = [(key, _ESCAPE.sub(r"\1", value)) for key, value in pairs]
+    return {"__name__": series[1]} | dict(pairs)

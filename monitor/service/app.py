@@ -33,10 +33,14 @@ async def ready(request: web.Request) -> web.Response:
     return reply({"status": "ok"})
 
 
+def _exposition(app: web.Application, names: list[str]) -> bytes:
+    chosen = app[REGISTRY].restricted_registry(names) if names else app[REGISTRY]
+    streams = metrics.streams_text(app[NODE], names or metrics.PER_STREAM)
+    return prometheus_client.generate_latest(chosen) + streams.encode()
+
+
 async def scrape(request: web.Request) -> web.Response:
-    registry, names = request.app[REGISTRY], request.query.getall("name[]", [])
-    chosen = registry.restricted_registry(names) if names else registry
-    text = await asyncio.to_thread(prometheus_client.generate_latest, chosen)
+    text = await asyncio.to_thread(_exposition, request.app, request.query.getall("name[]", []))
     return web.Response(body=text, headers={"Content-Type": "text/plain; version=0.0.4; charset=utf-8"})
 
 
@@ -46,7 +50,6 @@ def create_app(node: Node) -> web.Application:
     receiver = app[receivers.RECEIVER] = receivers.Receiver(node)
     registry = app[REGISTRY] = prometheus_client.CollectorRegistry(auto_describe=True)
     registry.register(metrics.Totals(node, receiver.skipped))
-    registry.register(metrics.Streams(node))
     prometheus_client.ProcessCollector(registry=registry)
     app.add_routes(api.routes)
     app.add_routes(receivers.routes)

@@ -3,12 +3,13 @@
 import math
 import time
 from collections import Counter
-from collections.abc import Iterator
-from itertools import repeat
+from collections.abc import Container, Iterator
+from itertools import compress
 
 import numpy as np
 from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, Metric
 from prometheus_client.registry import Collector
+from prometheus_client.utils import floatToGoString
 
 from monitor.engine.admission import SKIPPED
 from monitor.engine.names import labels_of
@@ -91,24 +92,27 @@ def _count_states(shard: Shard) -> Counter[str]:
     return counts
 
 
-class Streams(Collector):
-    """Each stream that alerts or lately did, and the first `metrics_streams` of the others."""
+def streams_text(node: Node, names: Container[str]) -> str:
+    """These metrics of each stream that alerts or lately did, and of the first `metrics_streams` others.
 
-    def __init__(self, node: Node) -> None:
-        self._node = node
+    They are no `Collector`: the library sorts and escapes a stream's labels anew for each of its lines.
+    """
+    lines: dict[str, list[str]] = {name: [] for name in PER_STREAM if name in names}
+    shards = list(node.shards.values()) if lines else []
+    for shard in shards:
+        shown = _shown(shard, math.ceil(node.config.metrics_streams / len(shards)))
+        for name, labels, values in _samples(shard, shown):
+            if name in lines:
+                texts = map(floatToGoString, values.tolist())
+                lines[name] += [
+                    f"{name}{{{these}}} {text}\n" for these, text in zip(labels, texts, strict=True)
+                ]
+    return "".join(_head(name) + "".join(some) for name, some in lines.items())
 
-    def collect(self) -> Iterator[Metric]:
-        families = {name: _family(name, meaning) for name, meaning in PER_STREAM.items()}
-        shards = list(self._node.shards.values())
-        for shard in shards:
-            cap = math.ceil(self._node.config.metrics_streams / len(shards))
-            for name, labels, value in _samples(shard, _shown(shard, cap)):
-                families[name].add_sample(name, labels, value)
-        yield from families.values()
 
-
-def _family(name: str, meaning: str) -> Metric:
-    return (CounterMetricFamily if name.endswith("_total") else GaugeMetricFamily)(name, meaning)
+def _head(name: str) -> str:
+    kind = "counter" if name.endswith("_total") else "gauge"
+    return f"# HELP {name} {PER_STREAM[name]}\n# TYPE {name} {kind}\n"
 
 
 def _shown(shard: Shard, cap: int) -> list[int]:
@@ -122,33 +126,37 @@ def _shown(shard: Shard, cap: int) -> list[int]:
     ]
 
 
-def _samples(shard: Shard, numbers: list[int]) -> Iterator[tuple[str, dict[str, str], float]]:
+def _samples(shard: Shard, numbers: list[int]) -> Iterator[tuple[str, list[str], np.ndarray]]:
+    """Each metric's name, and its samples' labels and values."""
     scorer, silent = shard.scorer, shard.catalog.gates["silent_since"][numbers] > 0
     progress, latest, critical = scorer.progress[numbers], scorer.latest[numbers], scorer.critical[numbers]
     labels = [_labels(scorer.definitions[number].name) for number in numbers]
-    columns = {
-        "monitor_anomaly_score": progress["score"],
-        "monitor_threshold": progress["threshold"],
-        "monitor_alert_active": latest["open"] | silent,
-        "monitor_alerts_total": progress["alerts"],
-    }
-    for name, column in columns.items():
-        yield from zip(repeat(name), labels, column.astype(float).tolist())
-    for k in np.flatnonzero(silent).tolist():
-        yield "monitor_stream_silent", labels[k], 1
+    yield "monitor_anomaly_score", labels, progress["score"]
+    yield "monitor_threshold", labels, progress["threshold"]
+    yield "monitor_alert_active", labels, latest["open"] | silent
+    yield "monitor_alerts_total", labels, progress["alerts"]
+    yield "monitor_stream_silent", list(compress(labels, silent)), silent[silent]
     critical["above"][severity(latest) == CRITICAL] = 0  # it is the latest itself
     for alerts in (latest, critical):
-        levels = severity(alerts)
-        for k in np.flatnonzero(alerts["above"]).tolist():
-            about = {"severity": SEVERITIES[levels[k]], "kind": KINDS[alerts["kind"][k]]}
-            yield "monitor_alert_last_timestamp_seconds", labels[k] | about, alerts["end_at"][k] / SECOND
+        rows = zip(labels, severity(alerts).tolist(), alerts["kind"].tolist(), strict=True)
+        some = alerts["above"] > 0
+        about = [
+            f'kind="{KINDS[kind]}",severity="{SEVERITIES[level]}",{these}'
+            for these, level, kind in compress(rows, some)
+        ]
+        yield "monitor_alert_last_timestamp_seconds", about, alerts["end_at"][some] / SECOND
 
 
-def _labels(name: str) -> dict[str, str]:
+def _labels(name: str) -> str:
     """The source's own `job` and `instance` get other names, so that the scrape's do not displace them."""
     source = labels_of(name)
-    routing = {
-        "source_job": source.get("job"),
+    labels = {
         "source_instance": source.get("instance") or source.get("host"),
+        "source_job": source.get("job"),
+        "stream": name,
     }
-    return {"stream": name} | {key: value for key, value in routing.items() if value}
+    return ",".join([f'{key}="{_escaped(value)}"' for key, value in labels.items() if value])
+
+
+def _escaped(value: str) -> str:
+    return value.replace("\\", r"\\").replace('"', r"\"").replace("\n", r"\n")
