@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from offline_eval.readers import flags
 from offline_eval.readers.clocks import holds_times, joined, other_half
@@ -21,10 +22,18 @@ logger = logging.getLogger(__name__)
 _START = re.compile(r"(start|begin|from|onset|first).*|.*(start|from)(time|date|index)?")
 _END = re.compile(r"(end|stop|until|finish|last|resolved).*|to(time|date|index)?|.*end(time|date|index)?")
 _STREAM = [*NAMES["tag"][:-1], "streams", "tags", "pattern", "streampattern", "equipment", "sensors"]
-_KIND = ("kind", "type", "category", "class", "label", "event", "eventtype", "status", "action")
+_KIND = ("kind", "type", "category", "class", "label", "event", "eventtype")
+_FOLLOW_UP = ("status", "action")  # beside a kind, these say what came of an incident and not what it was
 _PLANNED = re.compile(
     r"(planned|scheduled|preventive|ignored?|excluded?|skip)(?![a-z]).*|maintenance", re.DOTALL
 )
+# Free text must say more than a kind: "scheduled backup failed" is an incident.
+_STOP = re.compile(
+    r"(planned|scheduled|preventive)( (stop|shutdown|outage|downtime|maintenance|overhaul)\b.*)?"
+    r"|ignored?|excluded?|skip|maintenance",
+    re.DOTALL,
+)
+_FALSE_ALARM = re.compile(r"false[ _-]?(alarm|alert|positive)")
 
 
 @dataclass(frozen=True)
@@ -41,20 +50,25 @@ def has_ranges(table: Table) -> bool:
     return any(_START.fullmatch(column.key) for column in table.columns)
 
 
+def is_switch(column: Column) -> bool:
+    """Whether a column says of each row if it is a planned stop."""
+    return bool(_PLANNED.fullmatch(column.key)) or column.key == "plannedstop"
+
+
 def incidents(table: Table, options: ReadOptions) -> list[Incident]:
     bounds = [
         c for c in table.columns if c.key in ("start", "end") or holds_times(c) or holds_numbers(c, options)
     ]
-    starts, ends = ([c for c in bounds if role.fullmatch(c.key)] for role in (_START, _END))
+    starts, ends = _bounds(bounds, _START), _bounds(bounds, _END)
     if not starts:
         starts, ends = _unnamed_bounds(table, [column for column in bounds if column.sample])
-    start, end = (
-        joined(found[0], other_half(found[0], found[1:])) if found else None for found in (starts, ends)
-    )
-    assert start is not None
+    days = [column for column in bounds if column.key in ("date", "day")]  # one for both times of day
+    start, end = _with_date(starts, days), _with_date(ends, days) if ends else None
     stream = table.first(_STREAM)
     patterns = _texts(stream) if stream else [""] * len(start.rows)
-    rest = [column for column in table.columns if not any(column is c for c in (stream, *starts, *ends))]
+    rest = [
+        column for column in table.columns if not any(column is c for c in (stream, *starts, *ends, *days))
+    ]
     planned, dismissed = _kinds(rest, len(start.rows))
     return [
         Incident(*span, int(row), unescape(pattern) or "*", is_planned)
@@ -63,6 +77,19 @@ def incidents(table: Table, options: ReadOptions) -> list[Incident]:
         )
         if is_planned or not is_dismissed
     ]
+
+
+def _bounds(columns: list[Column], role: re.Pattern[str]) -> list[Column]:
+    """The columns that may hold a start, or an end, the likeliest first: `end` wins over `last edited`."""
+    found = [column for column in columns if role.fullmatch(column.key)]
+    return sorted(found, key=lambda column: not column.key.startswith(("start", "end")))
+
+
+def _with_date(found: list[Column], days: list[Column]) -> Column:
+    """The likeliest column, joined to its other half. The row's day is not an end where none is given."""
+    given = found[0].cells.is_valid()
+    days = [replace(day, cells=pc.if_else(given, day.cells, None)) for day in days]
+    return joined(found[0], other_half(found[0], found[1:] + days))
 
 
 def _unnamed_bounds(table: Table, bounds: list[Column]) -> tuple[list[Column], list[Column]]:
@@ -86,15 +113,24 @@ def _texts(column: Column) -> list[str]:
 
 def _kinds(columns: list[Column], rows: int) -> tuple[list[bool], list[bool]]:
     """Which rows are planned stops, and which say that nothing was wrong."""
-    switches = [column for column in columns if _PLANNED.fullmatch(column.key) or column.key == "plannedstop"]
-    kinds = [column for column in columns if column.key in _KIND]
+    switches = list(filter(is_switch, columns))
+    kinds = [c for c in columns if c.key in _KIND] or [c for c in columns if c.key in _FOLLOW_UP]
     words = [[text.casefold() for text in _texts(column)] for column in kinds or columns]
-    planned = [[bool(_PLANNED.fullmatch(text)) for text in texts] for texts in words]
+    planned = [[bool((_PLANNED if kinds else _STOP).fullmatch(text)) for text in texts] for texts in words]
     planned += [
         [text.casefold() in ("x", "y") or bool(flags.label(text)) for text in _texts(c)] for c in switches
     ]
     dismissed = [[text in ("0", "false", "normal") for text in texts] for texts in words if kinds]
-    known = {*NAMES["other"], *_KIND, "reason", "cause", "name", *(column.key for column in switches)}
+    dismissed += [[bool(_FALSE_ALARM.fullmatch(text.casefold())) for text in _texts(c)] for c in columns]
+    known = {
+        *NAMES["other"],
+        *_KIND,
+        *_FOLLOW_UP,
+        "reason",
+        "cause",
+        "name",
+        *(column.key for column in switches),
+    }
     if unread := [column.name for column in columns if column.key not in known]:
         logger.warning("Not read in the labels: %s", listing(unread))
     none = [False] * rows

@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 from offline_eval.readers import flags
 from offline_eval.readers.columns import NAMES, Column, Table, matches
 from offline_eval.readers.files import File, blaming, files_under
-from offline_eval.readers.incidents import Incident, has_ranges, incidents, spans
+from offline_eval.readers.incidents import Incident, has_ranges, incidents, is_switch, spans
 from offline_eval.readers.options import ReadOptions
 from offline_eval.readers.streams import streams
 from offline_eval.readers.tables import parse_table, to_utf8
@@ -79,9 +79,11 @@ def _label_column(table: Table, options: ReadOptions) -> Column | None:
     if has_ranges(table):
         return None
     candidates = [column for column in table.columns if column.name == options.label_column]
-    for column in [*candidates, table.first(NAMES["label"]), table.columns[-1]]:
-        sample = column.sample if column else []
-        if 2 * sum(flags.label(cell) is not None for cell in sample) > len(sample):
+    last = None if is_switch(table.columns[-1]) else table.columns[-1]
+    for column in filter(None, [*candidates, table.first(NAMES["label"]), last]):
+        if 2 * sum(flags.label(cell) is not None for cell in column.sample) > len(column.sample):
+            if table.has_header and column.key not in NAMES["label"] and not candidates:
+                logger.warning("Read as a label for each sample: %r (see --label-column)", column.name)
             return column
     return None
 

@@ -43,6 +43,12 @@ def marked(saved):
         "start,end\n1705111200,1705118400\n1705136400,\n",
         "timestamp,label\n"
         + "".join(f"2024-01-13 0{hour}:00,{int(hour != 5)}\n" for hour in (2, 3, 4, 5, 9)),
+        "Date,Start,End\n2024-01-13,02:00,04:00\n2024-01-13,09:00,\n",
+        "last seen,start,trend,end\n30,2,20,4\n30,9,20,9\n",
+        "start,end,note\n2,4,Scheduled backup failed\n9,9,Skip hoist jammed\n",
+        "start,end,kind,action,status\n2,4,leak,maintenance,normal\n9,9,trip,,scheduled\n",
+        "start,end,kind,note\n2,4,leak,\n5,6,False alarm,\n7,7,leak,false positive\n9,9,trip,\n",
+        "start,end,status\n2,4,anomaly\n5,8,normal\n9,9,anomaly\n",
         "start,end,label\n2,4,1\n5,8,0\n9,9,1\n",
     ],
 )
@@ -81,6 +87,16 @@ Start,End,Equipment,Type,Notes
 
 def test_a_column_of_yes_and_no_marks_planned_stops_too(marked):
     assert marked("start,end,planned\n1,2,no\n5,6,yes\n8,8,\n") == ([1, 2, 8], [5, 6])
+    assert marked("time,planned\n2024-01-13 02:00,no\n2024-01-13 05:00,yes\n") == ([2], [5])
+
+
+def test_free_text_marks_a_stop_if_it_plainly_names_one(marked):
+    assert marked("start,end,note\n1,2,leak\n5,6,Planned stop for cleaning\n") == ([1, 2], [5, 6])
+
+
+def test_a_column_that_is_taken_for_labels_by_its_cells_is_named(marked, caplog):
+    assert marked("y\n" + FLAGS) == ([2, 3, 4, 9], [])
+    assert "Read as a label for each sample: 'y'" in caplog.text
 
 
 def test_a_date_without_a_time_covers_its_day_in_the_given_zone(marked):
