@@ -71,8 +71,13 @@ def _after_colon(text: str) -> tuple[int, int, int] | None:
         return None
     minute, second, fraction, half_day, utc, sign, zone_hours, zone_minutes = match.groups("")
     past_hour = (int(minute or 0) * 60 + int(second or 0)) * SECOND + int(fraction[:9].ljust(9, "0"))
-    offset = int(f"{sign}1") * (int(zone_hours or 0) * 60 + int(zone_minutes or 0)) * 60 * SECOND
-    return past_hour, ["", "am", "pm"].index(half_day.lower()), offset if utc or sign else NO_OFFSET
+    zone = offset(sign, zone_hours, zone_minutes) if utc or sign else NO_OFFSET
+    return past_hour, ["", "am", "pm"].index(half_day.lower()), zone
+
+
+def offset(sign: str, hours: str, minutes: str) -> int:
+    """Nanoseconds ahead of UTC. Any part may be empty."""
+    return int(f"{sign}1") * (int(hours or 0) * 60 + int(minutes or 0)) * 60 * SECOND
 
 
 def _days(

@@ -22,6 +22,8 @@ logger = logging.getLogger(__name__)
 Rows = NDArray[np.intp] | slice  # some of a table's, or all
 
 _SPREADSHEET_1970 = 25569  # a spreadsheet's serial number for 1970-01-01
+_NAMED_ZONE = re.compile(r"(?<![a-z])(?:utc|gmt) ?(?:([-+]) ?(\d\d?):?(\d\d)?)?\W*$", re.IGNORECASE)
+_ELAPSED = re.compile(r"(?<![a-z])(s|ms|sec\w*)(?![a-z])|\bt\b", re.IGNORECASE)
 
 
 @dataclass(frozen=True)
@@ -46,8 +48,9 @@ def read_times(column: Column, options: ReadOptions) -> Times:
         times = _written(replace(column, cells=column.cells.cast(pa.string())), options)
     else:
         times = _counted(column)
-    in_utc = times.kind == "local" and re.search(r"(?<![a-z])(utc|gmt)\W*$", column.name, re.IGNORECASE)
-    return replace(times, kind="utc") if in_utc else times
+    if times.kind == "local" and (zone := _NAMED_ZONE.search(column.name)):
+        return Times(times.column, times.nanoseconds - dates.offset(*zone.groups("")), "utc")
+    return times
 
 
 def _nanoseconds(cells: pa.ChunkedArray, zone: str | None = None) -> NDArray[np.int64]:
@@ -89,7 +92,7 @@ def _counted(column: Column) -> Times:
             return Times(column, whole.astype(np.int64) * unit + fraction.astype(np.int64), "utc")
     if np.median(counts) >= 10**8 and low > 0 and high / low > 100:
         raise column.error(np.abs(np.log(counts / counts[0])).argmax(), "is in another unit than the first")
-    if low >= 30_000 and high < 60_000 and not re.search(r"\b(s|ms|sec\w*|t)\b", column.name.lower()):
+    if low >= 30_000 and high < 60_000 and not _ELAPSED.search(column.name):
         milliseconds = np.round((counts - _SPREADSHEET_1970) * (DAY / 10**6))
         return Times(column, milliseconds.astype(np.int64) * 10**6, "local")
     return Times(column, np.unique(counts, return_inverse=True)[1], "count")

@@ -145,3 +145,16 @@ def test_rows_are_sorted_by_time_but_a_repeated_hour_is_not_shuffled():
     ]
     shown = autumn(15)[1]
     assert series_at(shown).values[:, 0].tolist() == list(range(len(shown)))
+
+
+@pytest.mark.parametrize(
+    ("header", "time"),
+    [("Time (UTC+1)", "11:00"), ("Date Time GMT-05:00", "17:00"), ("time_utc+0530", "06:30")],
+)
+def test_an_offset_in_the_header_applies_to_every_time(header, time):
+    assert utc(["2024-07-01 12:00"], header=header) == [f"2024-07-01T{time}"]
+
+
+@pytest.mark.parametrize("header", ["time (ms)", "time_ms"])
+def test_elapsed_time_is_not_taken_for_a_spreadsheets_dates(header):
+    assert series_at([45000, 45001], header).timestamps is None
