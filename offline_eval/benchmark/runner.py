@@ -13,8 +13,8 @@ from offline_eval.baselines import baseline_scores
 from offline_eval.benchmark.figures import Row, View, alert_figures, ranking_figures
 from offline_eval.benchmark.score_folder import Policy, ScoreFolder
 from offline_eval.metrics.events import Alert
-from offline_eval.metrics.inputs import rank_missing_lowest
-from offline_eval.metrics.labels import Floats, Mask, as_column, as_labels
+from offline_eval.metrics.inputs import as_scores, rank_missing_lowest
+from offline_eval.metrics.labels import Floats, Mask, as_labels
 from offline_eval.parallel import cause, each_entry
 from offline_eval.readers import Entry
 from offline_eval.series import Series
@@ -121,7 +121,7 @@ def _attempt(
 
 def _full_length(scores: ArrayLike, length: int, train: int) -> Floats:
     """Scores for the whole series or for the part after the warm-up, as the former with a warm-up of NaN."""
-    column = as_column(np.asarray(scores, np.float64), "scores")
+    column = as_scores(scores)
     if len(column) not in (length, length - train):
         raise ValueError(
             f"there are {len(column):,} scores for {length:,} samples, {length - train:,} after the warm-up"

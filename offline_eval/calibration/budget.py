@@ -24,7 +24,7 @@ SAMPLES = ("sample", "point", "row", "reading")
 COUNTING = "zero one two three four five six seven eight nine ten eleven twelve"
 WORDS = {word: value for value, word in enumerate(COUNTING.split())} | {"a": 1, "once": 1, "twice": 2}
 FACTORS = {"hundred": 100, "k": 1000, "thousand": 1000, "million": 10**6}
-NUMBER = rf"(?:\d{{1,3}}(?:,\d{{3}})+|\d*\.?\d+(?:e[-+]?\d+)?|(?:{'|'.join(WORDS)})\b)"
+NUMBER = rf"(?:[1-9]\d{{0,2}}(?:,\d{{3}})+|\d*\.?\d+(?:e[-+]?\d+)?|(?:{'|'.join(WORDS)})\b)"
 SPAN = re.compile(
     rf"(?P<count>{NUMBER})? ?(?:(?P<factor>{'|'.join(FACTORS)})\b)? ?"
     rf"(?:(?P<unit>{'|'.join([*SECONDS, *SAMPLES])})(?:(?<=\w\w)s)?)?"
@@ -117,6 +117,8 @@ def _tidy(text: str) -> str:
 
 
 def _number(text: str) -> float:
+    if re.fullmatch(r"[1-9]\d{0,2}\.\d{3}", text):  # a thousand times more in one country than in another
+        raise ValueError(f"{text} can be read in two ways: if the point parts thousands, leave it out")
     return float(WORDS.get(text, text.replace(",", "")))
 
 

@@ -10,8 +10,8 @@ from offline_eval.calibration.choice import choose
 from offline_eval.calibration.outcome import Outcome, Trial
 from offline_eval.calibration.peaks import fit_budget, time_cap
 from offline_eval.calibration.policy import Policy, runs
-from offline_eval.metrics.inputs import paired
-from offline_eval.metrics.labels import Floats, Ints, Mask, as_column, cover, event_ranges
+from offline_eval.metrics.inputs import as_nanoseconds, as_scores, paired
+from offline_eval.metrics.labels import Floats, Mask, cover, event_ranges
 from offline_eval.metrics.ranking import OperatingPoint, Sweep
 
 EARLIER = 0.6  # the share of the scored samples that chooses
@@ -52,7 +52,7 @@ def threshold_for_budget(
     *,
     policy: Policy = runs,
     debounce: int = 1,
-    timestamps: Ints | None = None,
+    timestamps: ArrayLike | None = None,
 ) -> float:
     """The threshold at which scores like these raise the `budget` of alerts. A few may be anomalies.
 
@@ -60,9 +60,9 @@ def threshold_for_budget(
     >>> round(threshold_for_budget(scores, "10 per 100000 samples"), 1)
     3.8
     """
-    numbers = as_column(np.asarray(scores, np.float64), "scores")
+    numbers = as_scores(scores)
+    rate = parse_budget(budget).rate(_interval(timestamps, numbers))
     numbers = numbers[_scored(numbers)]
-    rate = parse_budget(budget).rate(sample_interval(timestamps))
     return fit_budget(numbers, rate, policy, debounce, np.zeros(len(numbers), bool)).threshold
 
 
@@ -75,7 +75,7 @@ def calibrate(
     default: float | None = None,
     current: float | None = None,
     budget: str | None = None,
-    timestamps: Ints | None = None,
+    timestamps: ArrayLike | None = None,
     lead: int | str = 0,
     normal: Mask | None = None,
 ) -> Calibration:
@@ -84,7 +84,7 @@ def calibrate(
     `policy(scores, threshold, debounce)` turns scores into alerts. `default` and `current` are thresholds
     to judge as well. An alert up to `lead` (samples, or "2 hours") before an event catches it. The mask
     `normal` holds samples that someone has confirmed to be normal, however high they score. Timestamps are
-    nanoseconds.
+    nanoseconds or `datetime64`.
 
     >>> scores = np.random.default_rng(0).normal(-40, 1, 50_000)
     >>> scores[45_000] = -30
@@ -95,7 +95,7 @@ def calibrate(
     mask, numbers = paired(np.zeros(np.shape(scores)[:1], bool) if labels is None else labels, scores)
     scored = _scored(numbers)
     split = int(np.flatnonzero(scored)[int(EARLIER * np.count_nonzero(scored))])
-    interval = sample_interval(timestamps)
+    interval = _interval(timestamps, numbers)
     asked = usual_budget(interval) if budget is None else parse_budget(budget)
     trial = Trial(policy, debounce, round(min(parse_span(str(lead)).samples(interval), len(mask))), interval)
     given = {"default": default, "current": None if current == default else current}
@@ -131,6 +131,10 @@ def calibrate(
         interval=interval,
         lead=trial.lead,
     )
+
+
+def _interval(timestamps: ArrayLike | None, scores: Floats) -> float | None:
+    return None if timestamps is None else sample_interval(as_nanoseconds(timestamps, len(scores)))
 
 
 def _scored(scores: Floats) -> Mask:

@@ -23,6 +23,8 @@ class Run:
 
 def sustained(scores: Floats, debounce: int) -> Floats:
     """At each sample, the highest threshold that the last `debounce` scores all reach."""
+    if debounce < 1:
+        raise ValueError(f"debounce must be a whole number from 1, not {debounce!r}")
     if debounce == 1:
         return scores
     return minimum_filter1d(scores, debounce, origin=(debounce - 1) // 2, mode="constant", cval=scores.min())

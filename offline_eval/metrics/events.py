@@ -7,7 +7,7 @@ from typing import Protocol
 import numpy as np
 from numpy.typing import ArrayLike
 
-from offline_eval.metrics.inputs import paired, require_both_classes
+from offline_eval.metrics.inputs import as_nanoseconds, paired, require_both_classes
 from offline_eval.metrics.labels import Ints, Mask, as_labels, count_within, cover, event_ranges
 
 TOLERANCE = 100  # samples
@@ -60,7 +60,9 @@ def event_metrics(
     (1, 1, (4,))
     """
     mask = as_labels(labels)
-    counted = np.ones_like(mask) if judged is None else _aligned(as_labels(judged), mask, "judged flags")
+    counted = np.ones_like(mask) if judged is None else as_labels(judged)
+    if len(counted) != len(mask):
+        raise ValueError(f"there are {len(mask):,} labels but {len(counted):,} judged flags")
     samples = int(np.count_nonzero(counted))
     if not samples:
         raise ValueError("there are no samples to judge")
@@ -79,7 +81,7 @@ def event_metrics(
     chances = count_within(counted, starts - lead, ends + TOLERANCE)
     normal = counted & ~mask
     alerting = int(np.count_nonzero(cover(every_fired, last, len(mask)) & normal))
-    days = 0.0 if timestamps is None else _days(_aligned(np.asarray(timestamps), mask, "timestamps"), counted)
+    days = 0.0 if timestamps is None else _days(as_nanoseconds(timestamps, len(mask)), counted)
     return EventMetrics(
         samples=samples,
         events=len(starts),
@@ -113,15 +115,9 @@ def _spans(alerts: Iterable[Alert], length: int) -> tuple[Ints, Ints]:
     return fired, last
 
 
-def _aligned(array: np.ndarray, labels: Mask, name: str) -> np.ndarray:
-    if len(array) != len(labels):
-        raise ValueError(f"there are {len(labels):,} labels but {len(array):,} {name}")
-    return array
-
-
 def _days(timestamps: Ints, judged: Mask) -> float:
     """The time that the judged samples took, each since the sample before it."""
-    return float(np.diff(timestamps.astype("datetime64[ns]"))[judged[1:]].sum() / np.timedelta64(1, "D"))
+    return float(np.diff(timestamps)[judged[1:]].sum() / (86_400 * 10**9))
 
 
 def ucr_top1(labels: ArrayLike, scores: ArrayLike, train: int = 0) -> bool:

@@ -5,12 +5,25 @@ from collections.abc import Mapping
 import numpy as np
 from numpy.typing import ArrayLike
 
-from offline_eval.metrics.labels import Floats, Mask, as_column, as_labels
+from offline_eval.metrics.labels import Floats, Ints, Mask, as_column, as_labels
+
+
+def as_scores(scores: ArrayLike, name: str = "scores") -> Floats:
+    """One number for each sample; NaN where an array is masked."""
+    return as_column(np.ma.filled(np.asanyarray(scores, np.float64), np.nan), name)
+
+
+def as_nanoseconds(timestamps: ArrayLike, length: int) -> Ints:
+    """A time for each of `length` samples, from Unix nanoseconds or `datetime64` of any unit."""
+    times = as_column(np.asarray(timestamps, "datetime64[ns]"), "timestamps")
+    if len(times) != length:
+        raise ValueError(f"there are {length:,} samples but {len(times):,} timestamps")
+    return times.view(np.int64)
 
 
 def paired(labels: ArrayLike, scores: ArrayLike) -> tuple[Mask, Floats]:
     """A label and a score for each sample."""
-    mask, numbers = as_labels(labels), as_column(np.asarray(scores, np.float64), "scores")
+    mask, numbers = as_labels(labels), as_scores(scores)
     if len(mask) != len(numbers):
         raise ValueError(f"there are {len(mask):,} labels but {len(numbers):,} scores")
     return mask, numbers
@@ -49,7 +62,7 @@ def on_same_samples(scores: Mapping[str, ArrayLike]) -> dict[str, Floats]:
     >>> on_same_samples({"a": [np.nan, np.nan, 3.0], "b": [np.nan, 1.0, 2.0]})["a"].tolist()
     [nan, -1.0, 3.0]
     """
-    columns = {name: as_column(np.asarray(each, np.float64), name) for name, each in scores.items()}
+    columns = {name: as_scores(each, name) for name, each in scores.items()}
     lengths = {name: len(column) for name, column in columns.items()}
     if len(set(lengths.values())) > 1:
         raise ValueError(f"the detectors have different numbers of scores: {lengths}")

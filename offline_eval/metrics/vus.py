@@ -131,6 +131,7 @@ def vus_window(values: ArrayLike) -> int:
     present = np.isfinite(head)
     if not present.any():
         return DEFAULT_WINDOW
+    head = np.ldexp(head, -np.frexp(np.abs(head[present]).max())[1])  # exactly, so that no square overflows
     centred = np.where(present, head - head[present].mean(), 0)
     power = np.abs(np.fft.rfft(centred, 1 << (len(head) + 400).bit_length())) ** 2
     covariance = np.fft.irfft(power)[: min(len(head), 401)]

@@ -30,6 +30,7 @@ WEEK = 7 * 24 * 60  # in samples a minute apart
         ("1/m", None),
         ("1/ms", None),
         ("1,5/day", None),
+        ("0,500/day", None),
         ("-1/day", None),
         ("0/day", None),
         ("1 per 0 days", None),
@@ -62,3 +63,9 @@ def test_nights_off_count_as_time_but_a_lone_outage_does_not():
 
 def test_the_times_of_a_flat_out_replay_are_no_clock():
     assert sample_interval(np.repeat(np.arange(20) * 10**8, 5000)) is None
+
+
+def test_a_point_that_may_part_thousands_is_refused():
+    with pytest.raises(ValueError, match=r"100\.000 can be read in two ways"):
+        parse_budget("1 per 100.000 samples")
+    assert parse_budget("0.125/day").alerts == 0.125

@@ -123,3 +123,16 @@ def test_any_scores_and_labels_get_a_finite_threshold(stretches, debounce):
         np.repeat(scores, lengths), np.repeat(labels, lengths), policy=find_alerts, debounce=debounce
     )
     assert np.isfinite(found.recommended.threshold)
+
+
+@pytest.mark.parametrize("unit", ["s", "us", "ns"])
+def test_timestamps_of_any_unit_give_the_same_interval(unit):
+    times = (np.datetime64("2024-01-01T00:00") + np.arange(SIZE)).astype(f"M8[{unit}]")
+    assert calibrate(stream()[0], timestamps=times, budget="1/day").interval == 60
+    with pytest.raises(ValueError, match="50,000 samples but 49,999 timestamps"):
+        calibrate(stream()[0], timestamps=times[1:])
+
+
+def test_a_debounce_below_one_is_refused():
+    with pytest.raises(ValueError, match="debounce must be"):
+        calibrate(stream()[0], debounce=0)

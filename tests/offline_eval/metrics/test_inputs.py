@@ -77,3 +77,9 @@ def test_importing_the_package_loads_no_heavy_library():
     code = "import sys, offline_eval.audits; print(*sys.modules)"
     loaded = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True).stdout
     assert not {"scipy", "sklearn", "plotly", "numba", "pyarrow", "monitor"} & set(loaded.split())
+
+
+@pytest.mark.parametrize("metric", METRICS)
+def test_a_masked_score_is_missing(metric):
+    labels, scores = [0, 1, 1, 0], np.ma.array([9, 0.8, 0.9, 0.2], mask=[1, 0, 0, 0])
+    assert metric(labels, scores) == metric(labels, scores.filled(NAN))

@@ -74,3 +74,8 @@ def test_the_window_is_defined_for_gaps_constants_and_channels():
     values[100:110] = np.nan
     assert vus_window(np.column_stack([values, np.ones(3000)])) == 40
     assert {vus_window(each) for each in (np.full(500, 0.1), [np.nan] * 9, np.empty((9, 0)), [1.0])} == {125}
+
+
+@pytest.mark.parametrize("scale", [1e-200, 1e200])
+def test_the_window_does_not_depend_on_the_scale(scale):
+    assert vus_window(scale * np.sin(np.arange(2000) * 2 * np.pi / 50)) == 50
