@@ -96,8 +96,11 @@ def evaluate(series: Series, setup: Setup | None = None) -> Report:
     calibration = _calibrate(series, labels, scores, setup)
     scored = ~np.isnan(scores)
     measurable = 0 < labels[scored].mean() < 1
-    audited = replace(series, labels=labels & ~stops, scores=scores, train=int(np.argmax(scored)))
-    baselines = baseline_scores(series.values, scored) if measurable else {}
+    values = np.where(stops[:, None], np.nan, series.values) if stops.any() else series.values
+    audited = replace(
+        series, values=values, labels=labels & ~stops, scores=scores, train=int(np.argmax(scored))
+    )
+    baselines = baseline_scores(values, scored) if measurable else {}
     rivals = {name: np.where(stops, np.nan, each) for name, each in setup.rivals.items()}
     contenders = on_same_samples({setup.detector: scores, **rivals}) if rivals else {}
     calibrations = {name: _calibrate(series, labels, contenders[name], setup) for name in rivals}

@@ -80,6 +80,16 @@ def test_planned_stops_raise_no_alert_and_do_not_move_the_threshold():
     assert loud["samples"]["in_stops"] == 1000
 
 
+def test_the_values_in_a_planned_stop_sway_no_audit_and_no_baseline():
+    values, scores, labels = noisy()
+    stops = np.arange(6000) // 1000 == 2
+    document = strict(
+        Series("s", values - 50 * stops[:, None], labels=labels, scores=scores), Setup(stops=stops)
+    )
+    assert document["audits"]["triviality"]["verdict"] == "flawed"
+    assert document["baselines"]["3-sigma"]["best_f1"] == 1
+
+
 def test_a_rival_gains_nothing_by_leaving_hard_samples_unscored():
     values, scores, labels = noisy()
     labels[3000] = True
