@@ -67,7 +67,9 @@ def report_on_file(series: Series, request: Request) -> Report:
     if series.scores is not None:
         setup = _with_rivals(setup, series, request, train)
         if _on_our_scale(series.scores):
-            return _configured(evaluate(series, setup))
+            # Another tool's probabilities look like quiet scores of ours, and could never reach the default.
+            default = THRESHOLD if (series.scores >= THRESHOLD).any() else None
+            return _configured(evaluate(series, replace(setup, default=default)))
         note = (
             "These scores are not on sigmawatch's scale, so its alert policy does not apply: here an alert"
             " lasts until 50 samples in a row are below the threshold."
