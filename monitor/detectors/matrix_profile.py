@@ -61,15 +61,15 @@ class MatrixProfile(ChannelDetector):
         normalize: bool = False,
     ) -> None:
         super().__init__(direction=direction)
-        self.history = HISTORY if history is None else history
-        self.window = window
-        self.normalize = normalize
-        if self.history not in HISTORIES:
+        history = HISTORY if history is None else history
+        if history not in HISTORIES:
             raise ValueError(f"history must be from {HISTORIES[0]} to {HISTORIES[-1]}, not {history}")
+        self.history = int(history)
         if window is not None and window not in range(MIN_WINDOW, self.history // 4 + 1):
             raise ValueError(
                 f"window must be from {MIN_WINDOW} to a quarter of the history ({self.history}), not {window}"
             )
+        self.window, self.normalize = window and int(window), normalize
 
     def _channel_size(self) -> int:
         return layout.state_size(self.history)

@@ -97,3 +97,11 @@ def test_a_shape_inside_the_usual_range_scores_above_one():
 def test_impossible_settings_name_their_cause(options, cause):
     with pytest.raises(ValueError, match=cause):
         MatrixProfile(**options).fit(walk(TRAIN))
+
+
+def test_whole_numbers_may_come_as_floats():
+    scores = [
+        MatrixProfile(history=kind(256), window=kind(16)).fit(walk(TRAIN)).update(walk(50, 1))
+        for kind in (int, float)
+    ]
+    np.testing.assert_array_equal(*scores)
