@@ -4,15 +4,12 @@ import asyncio
 import queue
 import threading
 import time
-from collections import defaultdict
+from collections import defaultdict, deque
 from collections.abc import Callable
 from typing import Any
 
 from monitor.engine.batch import Batch, Run
 from monitor.engine.records import Record
-
-# A commit and its scoring cost as much as ten small requests do, so a crowd of those waits for company.
-CROWD, SMALL, LINGER = 8, 2000, 0.004  # requests, values, seconds
 
 Item = Run | Record
 Request = tuple[Item, asyncio.Future[Any]]
@@ -32,7 +29,9 @@ class Intake:
     def __init__(self, commit: Callable[[list[Record]], list[Any]]) -> None:
         self._commit = commit
         self._loop = asyncio.get_running_loop()
-        self._requests: queue.SimpleQueue[Request | None] = queue.SimpleQueue()
+        self._requests: deque[Request] = deque()
+        self._calls: queue.SimpleQueue[bool] = queue.SimpleQueue()  # each says whether to go on
+        self._calling = False
         self.pending = 0  # values that wait for their commit
         self._thread = threading.Thread(target=self._work, name="intake", daemon=True)
         self._thread.start()
@@ -40,24 +39,29 @@ class Intake:
     def submit(self, item: Item) -> asyncio.Future[Any]:
         future = self._loop.create_future()
         self.pending += _weight(item)
-        self._requests.put((item, future))
+        self._requests.append((item, future))
+        # A commit costs as much as ten small requests. Waiting for the end of the loop's turn makes the
+        # groups large when the loop is busy, and delays nothing when it is not.
+        if not self._calling:
+            self._calling = True
+            self._loop.call_soon(self._call)
         return future
+
+    def _call(self) -> None:
+        self._calling = False
+        self._calls.put(True)
 
     def close(self) -> None:
         """Commit what was submitted, then stop."""
-        self._requests.put(None)
+        self._calls.put(False)
         self._thread.join()
 
     def _work(self) -> None:
-        while True:
-            taken = [self._requests.get()]
-            taken += [self._requests.get() for _ in range(self._requests.qsize())]
-            if requests := [request for request in taken if request is not None]:
+        going = True
+        while going:
+            going = self._calls.get()
+            if requests := [self._requests.popleft() for _ in range(len(self._requests))]:
                 self._serve(requests)
-            if len(requests) < len(taken):
-                return
-            if len(requests) >= CROWD and self.pending < SMALL:
-                time.sleep(LINGER)
 
     def _serve(self, requests: list[Request]) -> None:
         # Requests that are in flight together have no order, so the runs of each width can share a batch.
