@@ -19,6 +19,8 @@ from monitor.kernels.dispatch import DORMANT, FAILED, PROGRESS, SCORING, WAITING
 from monitor.kernels.notes import WIDTH
 from monitor.kernels.policy import EPISODE
 
+STEP_VALUES = 1 << 16  # to take at a time, so that results show soon and buffers stay small
+
 Parked = Rows | Definition | Expiry
 
 
@@ -91,11 +93,10 @@ class Scorer:
         for stream in image.behind:
             self.definitions[stream.number] = stream
         self.states: dict[int, Floats] = {}
-        self.parked: list[Parked] = []
         self.output = Output()
         self.progress["phase"][self.progress["phase"] == SCORING] = DORMANT
         self._order_fits(np.flatnonzero(self.progress["phase"] == WAITING))
-        self.take(list(image.parked))
+        self._resume(image.parked)
 
     def image(self) -> Image:
         size = len(self.definitions)
@@ -144,8 +145,19 @@ class Scorer:
             self.states[result.number] = result.state
             stream["address"], stream["size"] = result.state.ctypes.data, len(result.state)
             stream["saved"], stream["phase"] = result.saved, SCORING
-        parked, self.parked = self.parked, []
-        self.take(list(parked))
+        self._resume(self.parked)
+
+    def _resume(self, parked: list[Parked]) -> None:
+        self.parked: list[Parked] = []
+        some: list[Event] = []
+        size = 0
+        for event in parked:
+            some.append(event)
+            size += event.values.size if isinstance(event, Rows) else 1
+            if size >= STEP_VALUES:
+                self.take(some)
+                some, size = [], 0
+        self.take(some)
 
     def _order_fits(self, numbers: Ints) -> None:
         warm, position = self.progress["warm"][numbers].tolist(), self.progress["position"][numbers].tolist()

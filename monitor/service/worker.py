@@ -9,7 +9,7 @@ from typing import NamedTuple
 from monitor.engine.batch import Rows
 from monitor.engine.definition import Definition
 from monitor.engine.events import Event
-from monitor.engine.scorer import Fitted, Scorer
+from monitor.engine.scorer import STEP_VALUES, Fitted, Scorer
 from monitor.engine.settings import Rules
 from monitor.kernels.arrays import Records
 from monitor.service.fitter import Fitter
@@ -20,7 +20,6 @@ from monitor.storage.store import Checkpoint, Store
 
 log = logging.getLogger(__name__)
 
-STEP_VALUES = 1 << 16  # a step takes no more from the queue once it has these, so results show soon
 RETRY = 0.5  # seconds between attempts on a full disk
 
 
