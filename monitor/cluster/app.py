@@ -8,9 +8,12 @@ from aiohttp import web
 from aiohttp.typedefs import Handler
 
 from monitor.cluster import calls, routing
+from monitor.cluster.carrier import GROUP, SMALL
 from monitor.cluster.metrics import ClusterMetrics
 from monitor.cluster.node import ClusterNode
 from monitor.cluster.peers import FORWARDED, HERE, MOVED, MovedError
+from monitor.ingest import json_samples
+from monitor.service import api
 from monitor.service import app as service
 from monitor.service.api import AlertsQuery, StreamsQuery
 from monitor.service.node import Node
@@ -35,9 +38,20 @@ async def route(request: web.Request, handler: Handler) -> web.StreamResponse:
         if sender not in (None, node.kafka.group):
             raise MovedError("this node is of another cluster")
         if name is not None:
-            await read_body(request)  # it is kept, and the stream cannot move between here and its handler
+            body = await read_body(request)  # it is kept, so the stream cannot move before its handler runs
             number = routing.partition_of(name, node.partitions)
-            return await (_answer if sender or number in node.shards else _forward)(request, handler, number)
+            if sender:
+                return await _answer(request, handler, number)
+            if (
+                request.match_info.handler is api.post_samples
+                and len(body) <= SMALL
+                and not request.query_string
+            ):
+                run = json_samples.decode(name, body)
+                outcome, position = await node.carrier.submit(number, run)
+                if outcome:
+                    return reply(api.receipt(run, outcome, position))
+            return await _forward(request, handler, number)
         if path in LISTS and not request.match_info.http_exception:
             return reply(await calls.listing(node, read_query(request, LISTS[path])))
         return await handler(request)
@@ -72,7 +86,9 @@ async def _forward(request: web.Request, handler: Handler, number: int) -> web.S
 
 async def take_call(request: web.Request) -> web.Response:
     node = _node(request)
-    body = await read_body(request.clone(client_max_size=GROWTH * request.client_max_size))
+    body = await read_body(
+        request.clone(client_max_size=GROWTH * max(request.client_max_size, GROUP * SMALL))
+    )
     try:
         call: calls.Call = decode(body, calls.Call)
     except msgspec.DecodeError as error:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import asyncio
+import time
 from collections.abc import Callable
 from contextlib import ExitStack
 from typing import TYPE_CHECKING, Any
@@ -30,6 +31,7 @@ class Call(msgspec.Struct):
 
     partitions: list[int]
     batches: list[Batch] = []  # one for each partition
+    posts: bool = False  # whether the one batch is of JSON posts
     streams: StreamsQuery | None = None
     alerts: AlertsQuery | None = None
 
@@ -52,6 +54,10 @@ async def answer(node: ClusterNode, call: Call) -> Answer:
                 page=await asyncio.to_thread(views.list_alerts, shards, None, alerts.active, 0, stop)
             )
         node.require_room()
+        if call.posts:
+            if shards[0].backlog > node.config.max_backlog // 4:
+                return Answer()
+            call.batches[0].received = time.time_ns()  # one clock for a stream's samples, through any node
         writes = [shard.submit(batch) for shard, batch in zip(shards, call.batches, strict=True)]
         outcomes = _all(await asyncio.gather(*writes, return_exceptions=True), repeatable=False)
         return Answer(dict(zip(call.partitions, outcomes, strict=True)))
@@ -89,6 +95,12 @@ async def write(node: ClusterNode, batch: Batch) -> Outcome:
     timed = bool((batch.flags & TIMED).all())  # a repeat is then skipped
     answers = await _ask(node, list(parts), lambda share: Call(share, [parts[n].batch for n in share]), timed)
     return routing.joined(batch, parts, {n: got for each in answers for n, got in each.outcomes.items()})
+
+
+async def post(node: ClusterNode, partition: int, batch: Batch) -> Outcome | None:
+    """None if the owner is so busy that it must see each post, to keep its stream to its share."""
+    (reply,) = await _ask(node, [partition], lambda share: Call(share, [batch], posts=True), repeatable=False)
+    return reply.outcomes.get(partition)
 
 
 async def listing(node: ClusterNode, query: StreamsQuery | AlertsQuery) -> dict[str, Any]:

@@ -8,14 +8,16 @@ import logging
 import threading
 import uuid
 from collections.abc import Callable
+from contextlib import closing
 from itertools import groupby
 from typing import Any, Protocol
 
-from confluent_kafka import Consumer, KafkaError, KafkaException, Message, Producer, TopicPartition
+from confluent_kafka import KafkaError, KafkaException, Message, Producer
 
 from monitor.cluster import routing
-from monitor.cluster.kafka import REQUEST, Kafka
-from monitor.cluster.messages import Assembler, Framed, parts
+from monitor.cluster.feed import Feed
+from monitor.cluster.kafka import Kafka
+from monitor.cluster.messages import Assembler, Framed, end_of, parts
 from monitor.engine.batch import Batch, Run
 from monitor.engine.records import Record, Tick
 from monitor.ingest import json_samples
@@ -26,7 +28,7 @@ from monitor.storage.journal import Apply
 log = logging.getLogger(__name__)
 
 DELIVERY = 20.0  # seconds for a record to reach Kafka and come back
-AT_ONCE = 2000  # messages
+BEHIND = 5.0  # seconds of unread messages, past which a record is refused rather than queued behind them
 NOTHING = Tick(0, 0)  # changes no stream
 
 
@@ -36,12 +38,13 @@ class Host(Protocol):
     kafka: Kafka
     producer: Producer
     partitions: int
-    lost: int  # messages that Kafka dropped before they were read
 
     def crowded(self) -> bool:
         """Whether reading should wait for scoring."""
 
     def set_aside(self, message: Message, reason: str) -> None: ...
+
+    def count_lost(self, messages: int) -> None: ...
 
 
 def new_producer(kafka: Kafka) -> Producer:
@@ -64,7 +67,6 @@ class KafkaJournal:
     def __init__(self, host: Host, partition: int, trim: Callable[[int], None]) -> None:
         self._host, self._partition, self._trim = host, partition, trim
         self.assembler = Assembler()
-        self.read = 0  # the position that reading has reached
         self.crash: Exception | None = None
         self._awaited: dict[str, Any] = {}  # by a record's id, what became of it
         self._answered = threading.Condition()
@@ -73,13 +75,15 @@ class KafkaJournal:
 
     def follow(self, after: int, apply: Apply) -> None:
         """Returns at once. The records kept so far have been applied when the first `append` has."""
-        self.read = self._position = after
-        self._apply = apply
+        self._position, self._apply = after, apply
+        self.feed = Feed(self._host.kafka, self._partition, after, self._host.count_lost)
         self._thread.start()
 
     def append(self, records: list[Record]) -> list[Any]:
         if self._stopped.is_set():
             raise UnavailableError(f"partition {self._partition} has just gone to another node")
+        if (delay := self.feed.delay) > BEHIND:
+            raise UnavailableError(f"partition {self._partition} is {delay:.0f} s behind in its journal")
         ids = [uuid.uuid4().hex for _ in records]
         unknown = UnconfirmedError("Kafka has not confirmed the request")
         awaited = self._awaited = dict.fromkeys(ids, unknown)
@@ -113,40 +117,26 @@ class KafkaJournal:
         self._thread.join()
 
     def _work(self) -> None:
-        kafka = self._host.kafka
-        needed = {"group.id": kafka.group, "enable.auto.commit": False, "auto.offset.reset": "error"}
-        usual = {"queued.max.messages.kbytes": 8192, "fetch.queue.backoff.ms": 10}
         try:
-            with kafka.client(Consumer, needed, usual) as consumer:
-                consumer.assign([TopicPartition(kafka.journal, self._partition, self.read)])
+            with closing(self.feed):
                 while not self._stopped.is_set():
                     if self._host.crowded():
                         self._stopped.wait(0.01)
-                    elif (first := consumer.poll(0.25)) is not None:
-                        self._take(consumer, [first, *consumer.consume(AT_ONCE, 0)])
+                    elif messages := self.feed.portion():
+                        self._take(messages)
         except Exception as error:
             self.crash = error
             self.stop()
 
-    def _take(self, consumer: Consumer, messages: list[Message]) -> None:
-        sound = [message for message in messages if not message.error()]
-        for kind, entries in groupby(self.assembler.take(sound), type):
+    def _take(self, messages: list[Message]) -> None:
+        for kind, entries in groupby(self.assembler.take(messages), type):
             if kind is Framed:
                 for entry in entries:
                     self._take_record(entry)  # type: ignore[arg-type]
             else:
                 self._take_json(list(entries))  # type: ignore[arg-type]
-        if sound:
-            self.read = _after(sound[-1])
-            if self._position < self.read and not self.assembler.unfinished:
-                self._apply_at(self.read, NOTHING)  # so that a checkpoint gets past what was set aside
-        for error in filter(None, (message.error() for message in messages)):
-            if error.code() == KafkaError._AUTO_OFFSET_RESET:
-                self._resume(consumer)
-            elif error.fatal():
-                raise KafkaException(error)
-            else:
-                log.warning("reading partition %d: %s", self._partition, error.str())
+        if self._position < end_of(messages[-1]) and not self.assembler.unfinished:
+            self._apply_at(end_of(messages[-1]), NOTHING)  # so that a checkpoint gets past what was set aside
 
     def _apply_at(self, position: int, record: Record) -> Any:
         self._position = position
@@ -157,7 +147,7 @@ class KafkaJournal:
             record = decode(entry.data, Record)
             if isinstance(record, Batch):
                 routing.check(record)
-            result = self._apply_at(_after(entry.first), record)
+            result = self._apply_at(end_of(entry.first), record)
         except Exception as error:  # every later owner would stumble on it too
             self._host.set_aside(entry.first, f"a node's record cannot be applied: {error}")
             result = error
@@ -179,7 +169,7 @@ class KafkaJournal:
             here, lambda pair: (pair[0].timestamp()[1], pair[1].values.shape[1])
         ):
             sources, some = zip(*alike, strict=True)
-            outcome = self._apply_at(_after(sources[-1]), Batch.of(arrived * 1_000_000, some))
+            outcome = self._apply_at(end_of(sources[-1]), Batch.of(arrived * 1_000_000, some))
             for run, reason in outcome.reasons.items():
                 self._host.set_aside(sources[run], reason)
 
@@ -187,36 +177,9 @@ class KafkaJournal:
         try:
             if not (key := message.key()):
                 raise ValueError("the message has no key, which must be the stream's name")
+            if not 0 <= (time := message.timestamp()[1]) <= 1000 * json_samples.LATEST:
+                raise ValueError(f"the message's own timestamp, {time}, is not in Unix milliseconds")
             return json_samples.decode(key.decode(), message.value() or b"")
         except ValueError as error:
             self._host.set_aside(message, str(error))
             return None
-
-    def _resume(self, consumer: Consumer) -> None:
-        """Kafka no longer has the next message: go on from the first that it has, and say so."""
-        where = TopicPartition(self._host.kafka.journal, self._partition)
-        try:
-            first, end = consumer.get_watermark_offsets(where, timeout=REQUEST)
-        except KafkaException as error:
-            log.warning("reading partition %d: %s", self._partition, error)
-            first = end = self.read
-        if first > self.read:
-            self._host.lost += first - self.read
-            log.critical(
-                "SAMPLES ARE LOST: Kafka dropped the messages %d to %d of partition %d before they were"
-                " scored. Its streams go on without them. Raise retention.ms on the topic %s",
-                *(self.read, first - 1, self._partition, where.topic),
-            )
-        elif end < self.read:
-            self._host.lost += self.read - end
-            log.critical(
-                "SAMPLES MAY BE LOST: partition %d of the topic %s ends at %d, but had %d messages."
-                " The brokers have lost data",
-                *(self._partition, where.topic, end, self.read),
-            )
-        self.read = where.offset = min(max(self.read, first), end)
-        consumer.assign([where])
-
-
-def _after(message: Message) -> int:
-    return (message.offset() or 0) + 1

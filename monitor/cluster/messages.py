@@ -10,6 +10,8 @@ if TYPE_CHECKING:
 
 HEADER = "sigmawatch-part"  # "<the record's id> <this part's number> <how many parts>"
 PART = 900_000  # bytes; brokers take 1 MB by default
+HELD = 4 << 20  # bytes of producers' messages that may come between two parts of a record
+OVERHEAD = 200  # bytes that a message takes beside its value
 
 
 class Framed(NamedTuple):
@@ -27,16 +29,18 @@ def parts(id_: str, data: bytes) -> Iterator[tuple[bytes, dict[str, str | bytes 
         yield data[start : start + PART], {HEADER: f"{id_} {number} {len(starts)}"}
 
 
+def end_of(message: Message) -> int:
+    """The position after a message."""
+    return (message.offset() or 0) + 1
+
+
 def _frame(message: Message) -> tuple[str, int, int] | None:
     try:
-        id_, number, count = dict(message.headers() or ())[HEADER].decode().split()  # type: ignore[union-attr]
+        if not (headers := message.headers()):
+            return None
+        id_, number, count = dict(headers)[HEADER].decode().split()  # type: ignore[union-attr]
         return id_, int(number), int(count)
-    except (
-        KeyError,
-        ValueError,
-        AttributeError,
-        SystemError,
-    ):  # the last for a header's name that is no UTF-8
+    except (KeyError, ValueError, AttributeError, SystemError):  # the last: a header's name is no UTF-8
         return None
 
 
@@ -44,13 +48,15 @@ class Assembler:
     """Gives the same entries in the same order to every reader, from whichever entry it starts after.
 
     Producers' messages that land among a record's parts wait, and follow the record. A record counts for
-    nothing if another node's message comes before its last part, as when its writer has died.
+    nothing if another node's message comes before its last part, as when its writer has died, or if more
+    than `HELD` comes before its next.
     """
 
     def __init__(self) -> None:
         self._id = ""
         self._parts: list[Message] = []
         self._held: list[Message] = []
+        self._size = 0  # of those held since the last part
 
     @property
     def unfinished(self) -> bool:
@@ -62,6 +68,9 @@ class Assembler:
                 yield from self._take_part(message, *frame)
             elif self._parts:
                 self._held.append(message)
+                self._size += OVERHEAD + len(message.key() or b"") + len(message.value() or b"")
+                if self._size > HELD:
+                    yield from self._release()
             else:
                 yield message
 
@@ -70,7 +79,7 @@ class Assembler:
             yield from self._release()
             if number:
                 return
-        self._id = id_
+        self._id, self._size = id_, 0
         self._parts.append(message)
         if len(self._parts) >= count:
             yield Framed(self._parts[0], id_, b"".join(part.value() or b"" for part in self._parts))

@@ -32,5 +32,5 @@ class ClusterMetrics(Collector):
         )
         with contextlib.suppress(KafkaException):  # `monitor_ready` tells of that
             for number, journal in {shard.number: shard.journal for shard in node.reading}.items():
-                lag.add_metric([str(number)], max(node.kafka.end(number) - journal.read, 0))
+                lag.add_metric([str(number)], max(node.kafka.end(number) - journal.feed.position, 0))
         yield lag

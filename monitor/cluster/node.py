@@ -14,6 +14,7 @@ import msgspec
 from confluent_kafka import KafkaException, Message
 
 from monitor.cluster import calls
+from monitor.cluster.carrier import Carrier
 from monitor.cluster.checkpoints import Checkpoints
 from monitor.cluster.journal import new_producer
 from monitor.cluster.kafka import Kafka, Seldom, read_properties
@@ -53,6 +54,7 @@ class ClusterNode(Node):
         self._store = open_store(self._uri)
         self.reading: list[Partition] = []  # the shards, and those that are still catching up or closing
         self._holds: set[asyncio.Task[None]] = set()
+        self.carrier = Carrier(self)
         self.rejected = self.lost = 0
         self._crash: BaseException | None = None
 
@@ -204,7 +206,11 @@ class ClusterNode(Node):
             if shard.unfiled > UNFILED:
                 return True
             unscored += shard.unscored
-        return unscored >= self.config.max_backlog or self.disk_free < self.config.disk_reserve
+        full = self._outbox.is_full() or self.disk_free < self.config.disk_reserve
+        return full or unscored >= self.config.max_backlog
+
+    def count_lost(self, messages: int) -> None:
+        self.lost += messages
 
     def set_aside(self, message: Message, reason: str) -> None:
         self.rejected += 1

@@ -2,14 +2,19 @@
 
 import itertools
 import logging
+import threading
 import time
 from typing import Any
 
 from confluent_kafka import KafkaError, KafkaException, Producer
 
-from monitor.cluster.kafka import Kafka
+from monitor.cluster.kafka import Kafka, Seldom
+from monitor.cluster.messages import OVERHEAD
 
 log = logging.getLogger(__name__)
+log.addFilter(Seldom())
+
+FULL = 32 << 20  # bytes that wait to be sent, at which the journals wait too
 
 
 class Outbox:
@@ -20,20 +25,30 @@ class Outbox:
         self.producer = kafka.client(Producer, needed, {"partitioner": "murmur2_random"})
         self._tickets = itertools.count()
         self._unsent: set[int] = set()
+        self._size, self._counting = 0, threading.Lock()
 
     def send(self, topic: str, key: bytes | None, value: bytes | None, **options: Any) -> None:
-        ticket = next(self._tickets)
+        ticket, size = next(self._tickets), OVERHEAD + len(key or b"") + len(value or b"")
 
         def done(error: object, _message: object = None) -> None:
-            self._unsent.discard(ticket)
+            with self._counting:
+                self._unsent.discard(ticket)
+                self._size -= size
             if error:
                 log.error("a message for the topic %s is lost: %s", topic, error)
 
-        self._unsent.add(ticket)
+        with self._counting:
+            self._unsent.add(ticket)
+            self._size += size
         try:
             self.producer.produce(topic, value, key, on_delivery=done, **options)
         except (BufferError, KafkaException) as error:
             done(error)
+
+    def is_full(self) -> bool:
+        if self._size >= FULL:
+            self.producer.poll(0)
+        return self._size >= FULL
 
     def flush(self, patience: float) -> None:
         """Wait for what has been sent so far, but not for what is sent meanwhile."""

@@ -1,5 +1,6 @@
 """Which partition a stream is in, and a batch taken apart by partition."""
 
+import functools
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -25,6 +26,7 @@ def partitions_of(names: Sequence[str], partitions: int) -> Ints:
     return found
 
 
+@functools.lru_cache(1024)  # a request asks more than once
 def partition_of(name: str, partitions: int) -> int:
     return partitions_of([name], partitions).item()
 

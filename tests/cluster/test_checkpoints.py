@@ -37,6 +37,7 @@ class Owner:
             zero, indices, values = np.zeros(1, np.int32), np.array([index]), np.array([[float(index)]])
             self.store.commit(self.step, [Rows(zero, zero, indices, indices, values, values[0])], [], [PUMP])
             checkpoint = Checkpoint(self.step, self.step, Rules(), np.zeros(1, GATE), Scorer([]).image())
+            self.store.log.recent.cut()
             self.store.checkpoint(checkpoint, lambda _: "pump")
         return self
 

@@ -3,13 +3,16 @@ from typing import NamedTuple
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from monitor.cluster.messages import HEADER, PART, Assembler, Framed, parts
+from monitor.cluster.messages import HEADER, HELD, PART, Assembler, Framed, parts
 
 
 class Message(NamedTuple):
     offset: int
     data: bytes
     frame: str | None
+
+    def key(self):
+        return None
 
     def value(self):
         return self.data
@@ -40,6 +43,13 @@ def test_messages_among_a_records_parts_follow_it():
 
 def test_a_record_whose_writer_died_counts_for_nothing_and_holds_up_nothing():
     assert entries(journal("a 0 3", None, "a 1 3", "b 0 1", "a 2 3")) == [(1, b"1"), (3, b"3")]
+
+
+def test_a_flood_behind_half_a_record_is_not_held_in_memory():
+    flood = [Message(offset, bytes(HELD // 2), None) for offset in range(1, 6)]
+    messages = [Message(0, b"half", "a 0 2"), *flood, Message(6, b"too late", "a 1 2")]
+    assert [offset for offset, _ in entries(messages[:3])] == [1, 2]
+    assert [offset for offset, _ in entries(messages)] == [1, 2, 3, 4, 5]
 
 
 @settings(max_examples=500)

@@ -7,10 +7,12 @@ import subprocess
 import sys
 import time
 import uuid
+from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pyarrow.fs
 import pytest
+import requests
 from numpy.testing import assert_array_equal
 
 import monitor
@@ -151,6 +153,24 @@ def test_a_batch_is_split_among_the_owners_and_lists_join_them_again(cluster, na
         alerts = node.get("/v1/alerts")["alerts"]
         assert [alert["stream"] for alert in alerts if alert["stream"] in names] == names[::-1]
         assert node.get("/v1/alerts", start=3, limit=9)["alerts"] == alerts[3:12]
+
+
+def test_a_crowd_of_small_posts_travels_in_groups_and_each_gets_its_own_answer(cluster, node, name):
+    def post(k):
+        fields = {"values": [[k] * (1 + k % 2)] * (1 + k % 5), "offset": 9 * (k % 7 == 0)}
+        return requests.post(node.url + node.path(f"{name}-{k}", "/samples"), json=fields, timeout=60)
+
+    before = node.metric("monitor_requests_forwarded_total")
+    with ThreadPoolExecutor(100) as pool:
+        node.process.send_signal(signal.SIGSTOP)
+        answers = pool.map(post, range(100))
+        time.sleep(1)
+        node.process.send_signal(signal.SIGCONT)
+    forwarded = node.metric("monitor_requests_forwarded_total") - before
+    assert 0 < forwarded < 20
+    for k, answer in enumerate(answers):
+        assert answer.json().get("samples", answer.status_code) == (1 + k % 5 if k % 7 else 409)
+    assert set(cluster.nodes[1].logged(f"{name}-99")[0].flat) == {99}
 
 
 def test_an_alert_is_told_as_it_opens_and_as_it_closes(cluster, node, name):

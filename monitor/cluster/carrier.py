@@ -1,0 +1,69 @@
+"""Small posts travel in groups: a call to another node, or a record in Kafka, costs as much as ten posts."""
+
+from __future__ import annotations
+
+import asyncio
+from typing import TYPE_CHECKING
+
+from monitor.cluster import calls
+from monitor.engine.admission import Outcome
+from monitor.engine.batch import Batch, Run
+from monitor.service.shard import UnavailableError
+
+if TYPE_CHECKING:
+    from monitor.cluster.node import ClusterNode
+
+SMALL = 1 << 14  # bytes of a body
+GROUP = 1000  # posts
+# A group waits for company, but for less time than the node needs anyway to answer the posts in flight.
+LINGER, LONGEST = 0.000_15, 0.04  # seconds for each of them, and in all
+
+Carried = tuple[Outcome | None, int]  # the group's, if its owner took it; and the run's position in it
+Post = tuple[Run, asyncio.Future[Carried]]
+
+
+class Carrier:
+    """All that arrives for a partition during one call to its owner, near or far, goes into the next."""
+
+    def __init__(self, node: ClusterNode) -> None:
+        self._node = node
+        self._waiting: dict[tuple[int, int], list[Post]] = {}  # by partition and width
+        self._trips: set[asyncio.Task[None]] = set()
+        self._in_flight = 0
+
+    def submit(self, partition: int, run: Run) -> asyncio.Future[Carried]:
+        key, future = (partition, run.values.shape[1]), asyncio.get_running_loop().create_future()
+        if key not in self._waiting:
+            self._waiting[key] = []
+            self._trips.add(trip := asyncio.create_task(self._shuttle(key)))
+            trip.add_done_callback(self._trips.discard)
+        self._waiting[key].append((run, future))
+        self._in_flight += 1
+        return future
+
+    async def _shuttle(self, key: tuple[int, int]) -> None:
+        waiting = self._waiting[key]
+        while waiting:
+            if len(waiting) < GROUP:
+                await asyncio.sleep(round(min(LINGER * self._in_flight, LONGEST), 3))
+            group, waiting[:GROUP] = waiting[:GROUP], []
+            try:
+                outcome = await calls.post(self._node, key[0], Batch.of(0, [run for run, _ in group]))
+            except UnavailableError as error:  # those behind would wait as long again, for the same answer
+                self._answer(group + waiting, error)
+                waiting.clear()
+            except Exception as error:
+                self._answer(group, error)
+            else:
+                self._answer(group, outcome)
+        del self._waiting[key]
+
+    def _answer(self, group: list[Post], result: Outcome | Exception | None) -> None:
+        self._in_flight -= len(group)
+        for position, (_, future) in enumerate(group):
+            if future.cancelled():
+                continue
+            if isinstance(result, Exception):
+                future.set_exception(result)
+            else:
+                future.set_result((result, position))
