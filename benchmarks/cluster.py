@@ -7,13 +7,15 @@ import json
 import sys
 import tempfile
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
+from itertools import pairwise
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 
 from benchmarks.load import drive, request
-from benchmarks.probe import cpu_seconds
+from benchmarks.probe import cpu_seconds, memory
 from deploy.cluster.broker import Broker
 from monitor.engine.names import labels_of
 from tests import remote_writing
@@ -22,6 +24,7 @@ from tests.serving import Served, wait_until
 
 CONFIG = "metrics_streams = 0"  # so that watching the counters costs little
 WARM = 1200  # samples for each stream before anything is timed
+AGED = 3200  # and before a kill: past the warm-up, about half the samples that come between two snapshots
 STREAMS = 2000
 NAMES = [
     f'node_network_speed{{device="eth{k % 4}",instance="host-{k // 4}:9100",job="node"}}'
@@ -70,65 +73,87 @@ def size_of(folder: Path) -> int:
     return sum(file.stat().st_size for file in folder.rglob("*.log"))
 
 
-def costs(nodes: list[Served], loads: dict[str, Load], broker: Broker) -> Iterator[tuple[str, np.ndarray]]:
-    """For each load, and for a sample: µs of the nodes' CPU, µs of the broker's, and bytes in Kafka."""
+class Cost(NamedTuple):
+    """Of one sample."""
 
+    nodes: float  # µs of CPU
+    broker: float  # µs of CPU
+    kept: float  # bytes in Kafka
+
+
+def costs(nodes: list[Served], loads: list[Load], broker: Broker) -> Iterator[Cost]:
     def spent() -> np.ndarray:
-        seconds = total(nodes, "process_cpu_seconds_total"), cpu_seconds(broker)
+        seconds = sum(map(cpu_seconds, nodes)), cpu_seconds(broker)
         return np.array([*np.multiply(seconds, 1e6), size_of(broker.folder / "logs")])
 
-    empty = total(nodes, "process_resident_memory_bytes")
     play(nodes, json_load(NAMES, WARM, 1))
-    for name, load in loads.items():
-        before, samples = spent(), total(nodes, "monitor_samples_scored_total")
+    for load in loads:
+        samples, before = total(nodes, "monitor_samples_scored_total"), spent()
         play(nodes, load)
-        yield name, (spent() - before) / (total(nodes, "monitor_samples_scored_total") - samples)
-    memory = (total(nodes, "process_resident_memory_bytes") - empty) / STREAMS
-    before = spent()
-    time.sleep(5)
-    idle = (spent() - before)[0] / 5e6 / len(nodes)
-    print(f"  {memory / 1024:.0f} KiB a stream, {empty / len(nodes) / 2**20:.0f} MiB and {idle:.1%} CPU idle")
+        yield Cost(*(spent() - before) / (total(nodes, "monitor_samples_scored_total") - samples))
+
+
+def table(*rows: Sequence[str]) -> None:
+    """In Markdown, as in docs/cluster.md."""
+    head, *body = (f"| {' | '.join(row)} |" for row in rows)
+    print(head, "|---" * len(rows[0]) + "|", *body, "", sep="\n", flush=True)
+
+
+def micros(value: float) -> str:
+    return f"{value:.{int(value < 10)}f} µs"
 
 
 def cpu(folder: Path, broker: Broker) -> None:
     loads = {
-        "remote write, 2,000 series a request": scrapes(200),
-        "JSON, 1,000 samples a request": json_load(NAMES[:100], 1000, 20),
-        "JSON, 1 sample a request": json_load(NAMES[:256], 1, 30, connections=256),
+        "Remote write, 2,000 series": scrapes(200),
+        "JSON, 1,000 samples": json_load(NAMES[:100], 1000, 10),
+        "JSON, 1 sample, 256 senders": json_load(NAMES[:256], 1, 60, connections=256),
     }
-    print("single service")
     with Served(folder / "single", config=CONFIG) as single:
-        base = dict(costs([single], loads, broker))
-    for name, cost in base.items():
-        print(f"  {name}: {cost[0]:.2f} µs")
+        columns = [list(costs([single], list(loads.values()), broker))]
     for count, partitions in ((1, 2), (3, 6)):
-        print(f"{count} nodes, {partitions} partitions")
         with Cluster(folder / str(count), broker.address, partitions=partitions, config=CONFIG) as cluster:
             nodes = [cluster.add() for _ in range(count)]
             cluster.balanced()
-            for name, (ours, brokers, size) in costs(nodes, loads, broker):
-                ratio = ours / base[name][0]
-                kept = f", {size:.0f} bytes" * name.startswith("remote")  # the JSON bodies repeat
-                print(f"  {name}: {ours:.2f} µs, {ratio:.2f}x; broker {brokers:.2f} µs{kept}")
+            empty = sum(map(memory, nodes))
+            columns.append(list(costs(nodes, list(loads.values()), broker)))
+            grown = sum(map(memory, nodes)) - empty
+    rows = []
+    for name, base, one, three in zip(loads, *columns, strict=True):
+        ratios = (f"{micros(cost.nodes)}, {cost.nodes / base.nodes:.2f}x" for cost in (one, three))
+        rows.append([name, micros(base.nodes), *ratios, micros(three.broker)])
+    setups = (
+        "Single service",
+        "A node that owns them (2 partitions)",
+        "3 nodes (6 partitions), all sent to one",
+    )
+    table(["Requests", *setups, "Their broker"], *rows)
+    print(
+        f"The 3 nodes: {grown / STREAMS / 1024:.0f} KiB a stream, {empty / 3 / 2**20:.0f} MiB a node;"
+        f" {columns[-1][0].kept:.0f} bytes in Kafka for a sample by remote write\n"
+    )
 
 
 def failover(folder: Path, broker: Broker) -> None:
-    """From `kill -9` of one node in three until every stream has answered a new sample with its score."""
+    """From `kill -9` of one node in three until every stream has had a new sample scored."""
+    rows = []
     with Cluster(folder / "failover", broker.address, partitions=6, config=CONFIG) as cluster:
-        survivor, _ = cluster.add(), cluster.add()
-        for names in (NAMES[:100], NAMES[:100], NAMES[:1000]):
+        survivors = [cluster.add(), cluster.add()]
+        for known, count in pairwise((0, 100, 1000)):
             dying = cluster.add()
             cluster.balanced()
-            play(cluster.nodes, json_load(names, WARM, 1))
-            asks = [request(Served.path(name, "/samples?scores=true"), b'{"values": [50]}') for name in names]
-            died = time.monotonic()
+            play(cluster.nodes, json_load(NAMES[known:count], AGED, 1))
+            scored = total(cluster.nodes, "monitor_samples_scored_total")
+            died, before = time.monotonic(), sum(map(cpu_seconds, survivors))
             dying.kill()
             cluster.nodes.remove(dying)
-            while drive(survivor.port, [asks[k::50] for k in range(50)]).accepted < len(names):
-                pass
-            seconds = time.monotonic() - died
-            assert cluster.metric("monitor_streams", state="scoring") == len(names)
-            print(f"all of {len(names):,} streams scored again {seconds:.1f} s after a kill")
+            time.sleep(1)  # a post on a connection that is just breaking would get 504
+            play(survivors, json_load(NAMES[:count], 1, 1, connections=50))
+            seconds, spent = time.monotonic() - died, sum(map(cpu_seconds, survivors)) - before
+            assert total(survivors, "monitor_samples_scored_total") == scored + count
+            assert cluster.metric("monitor_streams", state="scoring") == count
+            rows.append([f"{count:,}", f"{seconds:.1f} s", f"{spent:.1f} s"])
+    table(["Streams", "All score again after", "CPU time of the other two nodes"], *rows)
 
 
 def main() -> None:
