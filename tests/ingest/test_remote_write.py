@@ -39,6 +39,13 @@ def test_bytes_spelled_out_from_the_specification_of_version_2_decode():
     assert runs(decoded) == [("up", TIMED | COUNTER, [(1000 * MS, 1.5)])]
 
 
+def test_a_sample_may_have_its_timestamp_before_its_value():
+    label = b"\x0a\x0e" + b"\x0a\x08__name__" + b"\x12\x02up"
+    one = label + b"\x12\x0c" + b"\x10\xe8\x07" + b"\x09" + bytes.fromhex("000000000000f83f")
+    decoded = RemoteWrite(100).decode(snappy(b"\x0a" + bytes([len(one)]) + one))
+    assert runs(decoded) == [("up", TIMED, [(1000 * MS, 1.5)])]
+
+
 samples = st.tuples(
     st.sampled_from([0, 1, -1]) | st.integers(-(2**42), 2**42), st.just(0.0) | st.floats(allow_nan=False)
 )

@@ -51,6 +51,13 @@ def test_refused_series_get_400_and_the_others_are_stored(service, name):
     assert service.stream(name)["samples"] == 1
 
 
+def test_a_refusal_names_a_series_that_is_long_known(service, name):
+    for step in range(3):
+        write(service, [(name, [(step, 1)])])
+    reply = write(service, [(name, [(time.time_ns(), 1)])])
+    assert f"{name}: the timestamp" in reply.json()["error"]
+
+
 def test_ignored_series_and_empty_requests_get_204(service):
     before = service.metric("monitor_samples_skipped_total", reason="ignored")
     for series in ([], [("unwanted", [(1, 1)]), ("monitor_streams", [(1, 1)]), ("unwanted_histogram", [])]):

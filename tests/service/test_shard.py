@@ -20,6 +20,7 @@ from monitor.kernels.admission import SECOND, TIMED
 from monitor.service import views
 from monitor.service.shard import Shard, UnavailableError
 from monitor.storage import compaction
+from monitor.storage.folder import open_folder
 from monitor.storage.journal import SqliteJournal
 from tests.serving import wait_until
 
@@ -162,6 +163,14 @@ def test_a_stream_deleted_during_its_fit_leaves_no_alerts(bench, monkeypatch):
     assert views.list_alerts([bench.shard], None, False, 0, 10) == {"alerts": [], "total": 0}
 
 
+def test_another_process_sees_alerts_without_a_checkpoint(bench):
+    with open_folder(bench.folder) as folder:
+        for _ in range(2):
+            bench.send("pump", np.r_[np.tile([-1, 1], 100), 500])
+            bench.shard.drain(60)
+        wait_until(lambda: [alert["fired"] for alert in folder.alerts("pump")] == [401, 200])
+
+
 def test_a_failing_fit_harms_no_other_stream(bench, monkeypatch):
     monkeypatch.setattr(DETECTORS["mlp"], "_learn", lambda *_: 1 / 0)
     bench.submit(Adjust("broken", {"detector": "mlp", "train": 300}))
@@ -235,6 +244,21 @@ def test_a_full_disk_refuses_samples_until_there_is_room(bench):
     journal.execute("PRAGMA max_page_count = 100000")
     bench.send("pump", noise(50_000))
     assert_array_equal(bench.scores("pump"), expected(noise(50_000)))
+
+
+def test_a_failed_checkpoint_loses_no_row_or_alert(bench, monkeypatch):
+    values = noise(6000)
+    bench.send("pump", values[:3000])
+    bench.shard.drain(60)
+    with monkeypatch.context() as patch:
+        patch.setattr(bench.shard.store.log, "swap", lambda *_: 1 / 0)
+        bench.shard.checkpoint()
+        wait_until(lambda: bench.shard.keeper.trouble and not bench.shard.checkpointing)
+    bench.send("pump", values[3000:])
+    bench.checkpoint()
+    bench.restart(crash=True)
+    assert_array_equal(bench.scores("pump"), expected(values))
+    assert len(bench.shard.reader.alerts("pump")) == bench.describe("pump")["alerts"] > 0
 
 
 def test_an_expired_stream_keeps_its_log_and_goes_on_where_it_was(bench):

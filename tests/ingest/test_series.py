@@ -1,0 +1,59 @@
+"""Batches that name their streams by number, while the catalog changes under them."""
+
+import pytest
+
+from monitor.engine.admission import admit
+from monitor.engine.records import Delete
+from monitor.engine.settings import Rule, Rules
+from monitor.ingest.line_protocol import LineProtocol
+from monitor.service.shard import empty_engine
+
+BODY = b"a v=1\nb v=2"
+
+
+@pytest.fixture
+def known():
+    """A catalog, and a decoder that has learned the numbers of its two streams."""
+    catalog, _ = empty_engine()
+    decoder = LineProtocol(catalog)
+    for _ in range(2):
+        admit(catalog, decoder.decode(BODY).batch)
+    return catalog, decoder
+
+
+def samples(catalog):
+    return {name: int(catalog.gates["samples"][number]) for name, number in catalog.numbers.items()}
+
+
+def test_only_new_streams_go_by_name(known):
+    catalog, decoder = known
+    batch = decoder.decode(b"new v=3\n" + BODY).batch
+    assert batch.names == ["new_v"]
+    assert {catalog.name_of(batch, run): batch.values[run, 0] for run in range(3)} == {
+        "a_v": 1,
+        "b_v": 2,
+        "new_v": 3,
+    }
+
+
+def test_samples_decoded_before_a_deletion_start_a_new_stream(known):
+    catalog, decoder = known
+    early = decoder.decode(BODY).batch
+    catalog.command(Delete("a_v"))
+    admit(catalog, early)
+    assert samples(catalog) == {"a_v": 1, "b_v": 3}
+    decoder.decode(BODY)
+    assert decoder.decode(BODY).batch.streams.tolist() == [2, 1]
+
+
+def test_samples_decoded_before_a_rule_that_ignores_them_do_not_revive_their_stream(known):
+    catalog, decoder = known
+    early = decoder.decode(BODY).batch
+    catalog.configure(Rules(rules=(Rule(stream="a_v", ignore=True),)))
+    assert admit(catalog, early).skipped()["ignored"] == 1
+    assert catalog.gates["ended"][:2].tolist() == [True, False]
+    decoder.decode(BODY)
+    assert decoder.decode(BODY).batch.names == ["a_v"]
+    catalog.configure(Rules())
+    admit(catalog, decoder.decode(BODY).batch)
+    assert samples(catalog) == {"a_v": 3, "b_v": 4}
