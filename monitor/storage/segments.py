@@ -57,7 +57,7 @@ def _expand(starts: Ints, counts: Ints) -> Ints:
 
 
 def _firsts(streams: Numbers) -> Ints:
-    return np.flatnonzero(np.diff(streams, prepend=-1))
+    return np.flatnonzero(np.diff(streams, prepend=np.int32(-1)) != 0)
 
 
 def _table(rows: Rows, name_of: Namer) -> pa.Table:
