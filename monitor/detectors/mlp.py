@@ -6,10 +6,11 @@ from typing import Any
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
+from monitor.detectors.base import NO_NOTES
 from monitor.detectors.channels import ChannelDetector
-from monitor.detectors.warmup import filled, standardise
+from monitor.detectors.warmup import standardise
 from monitor.kernels import mlp
-from monitor.kernels.arrays import Floats
+from monitor.kernels.arrays import Floats, Ints
 from monitor.kernels.dense import pack
 from monitor.kernels.welford import RESOLUTION
 
@@ -17,6 +18,7 @@ HELD_OUT = 0.2  # the last share of the warm-up sets the level, and the network 
 MOST_WINDOWS = 10_000  # more would slow the fit without improving so small a network
 # A residual scores 1 when it passes both of these, on the held-out part.
 OVER_LARGEST, OVER_TYPICAL = 1.25, 5.0
+QUIET = 1.001 / OVER_LARGEST  # the highest score that this leaves there, with room for single precision
 
 
 def train(windows: Floats, targets: Floats) -> Any:
@@ -54,23 +56,49 @@ class Mlp(ChannelDetector):
     def _learn_channel(self, warmup: Floats) -> Floats:
         scaled, scale = standardise(warmup)
         spread = float(np.nanstd(scaled))
-        values = filled(scaled) / (spread or 1.0)
+        values = _held(scaled) / (spread or 1.0)
         state = np.zeros(mlp.SIZE)
         state[mlp.CENTER], state[mlp.UNIT] = scale.center, scale.unit * (spread or 1.0)
-        state[mlp.RANGE], state[mlp.SIGN] = np.ptp(values), self.sign
+        state[mlp.RANGE] = np.ptp(values)
         state[mlp.LEVEL] = RESOLUTION * max(abs(scale.center) / state[mlp.UNIT], 1.0)
-        network = state[mlp.SINGLES :].view(np.float32)
-        network[mlp.RECENT :] = values[-mlp.WINDOW :]
-        if not spread:  # a network of zeros predicts a constant exactly
-            return state
-        known = np.flatnonzero(~np.isnan(scaled[mlp.WINDOW :]))
-        windows, targets = sliding_window_view(values, mlp.WINDOW)[known], values[mlp.WINDOW :][known]
-        split = round((1 - HELD_OUT) * len(known))
-        model = train(windows[:split], targets[:split])
-        network[: mlp.OUTPUT] = pack(model.coefs_[0], model.intercepts_[0])
-        network[mlp.OUTPUT : mlp.RECENT] = model.coefs_[1][:, 0]
-        state[mlp.BIAS] = model.intercepts_[1][0]
-        residuals = np.abs(targets[split:] - model.predict(windows[split:]))
-        typical = np.sqrt(np.mean(residuals**2))
-        state[mlp.LEVEL] = max(state[mlp.LEVEL], OVER_LARGEST * residuals.max(), OVER_TYPICAL * typical)
+        if spread:  # else a network of zeros predicts the constant exactly
+            known = np.flatnonzero(~np.isnan(scaled[mlp.WINDOW :]))
+            trained, held_out = np.split(known, [round((1 - HELD_OUT) * len(known))])
+            _fit(state, values, trained, held_out)
+            _rehearse(state, values[: mlp.WINDOW], np.where(np.isnan(scaled), np.nan, warmup), held_out)
+        state[mlp.SIGN] = self.sign
         return state
+
+
+def _held(scaled: Floats) -> Floats:
+    """Each gap filled with the value before it. A line to the value after it would give that one away."""
+    latest = np.maximum.accumulate(np.where(np.isnan(scaled), 0, np.arange(len(scaled))))
+    return np.nan_to_num(scaled[latest])
+
+
+def _fit(state: Floats, values: Floats, trained: Ints, held_out: Ints) -> None:
+    """Train on the windows that start at `trained`, and set the level by those at `held_out`."""
+    windows, targets = sliding_window_view(values, mlp.WINDOW), values[mlp.WINDOW :]
+    model = train(windows[trained], targets[trained])
+    network = state[mlp.SINGLES :].view(np.float32)
+    network[: mlp.OUTPUT] = pack(model.coefs_[0], model.intercepts_[0])
+    network[mlp.OUTPUT : mlp.RECENT] = model.coefs_[1][:, 0]
+    state[mlp.BIAS] = model.intercepts_[1][0]
+    residuals = np.abs(targets[held_out] - model.predict(windows[held_out]))
+    typical = np.sqrt(np.mean(residuals**2))
+    state[mlp.LEVEL] = max(state[mlp.LEVEL], OVER_LARGEST * residuals.max(), OVER_TYPICAL * typical)
+
+
+def _rehearse(state: Floats, window: Floats, warmup: Floats, held_out: Ints) -> None:
+    """Score the warm-up, raising the level until its held-out part is quiet.
+
+    The kernel fills gaps with its own predictions, which may err more than the training did.
+    """
+    scores = np.empty(len(warmup) - mlp.WINDOW)
+    while True:
+        state[mlp.SINGLES :].view(np.float32)[mlp.RECENT :] = window
+        state[[mlp.GAP, mlp.DOUBT]] = 0
+        mlp.update(state, warmup[mlp.WINDOW :], scores, NO_NOTES)
+        if not scores[held_out].max() > QUIET:
+            return
+        state[mlp.LEVEL] *= OVER_LARGEST

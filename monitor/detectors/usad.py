@@ -60,8 +60,8 @@ class Usad(Detector):
         return self.window
 
     def _learn(self, warmup: Floats) -> Floats:
-        warmup = warmup[present(warmup)]
-        table, scaled = self._scale(warmup)
+        rows = np.flatnonzero(present(warmup))
+        table, scaled = self._scale(warmup[rows])
         sizes = widths(self.window * scaled.shape[1])
         header = np.zeros(usad.HEADER)
         header[[usad.ALPHA, usad.LEVEL, usad.SIGN, usad.MODELLED]] = self.alpha, 1, self.sign, scaled.shape[1]
@@ -77,8 +77,11 @@ class Usad(Detector):
         # With a floor of 0 and a level of 1, the scores are the errors. This pass fills the window too.
         replay = np.full_like(warmup, np.nan)
         modelled = table[:, usad.SLOT] >= 0
-        replay[:, modelled] = scaled / table[modelled, usad.GAIN] + table[modelled, usad.LOW]
-        errors = run(usad.update_streams, state, replay)[self.window :]
+        replay[np.ix_(rows, modelled)] = scaled / table[modelled, usad.GAIN] + table[modelled, usad.LOW]
+        replay[~np.isfinite(warmup)] = np.nan  # the kernel bridges gaps less well than the training did
+        errors = run(usad.update_streams, state, replay)
+        errors = errors[~np.isnan(errors)]
+        errors = errors[min(self.window, len(errors) - 1) :]
         state[usad.FLOOR] = errors.min()
         state[usad.LEVEL] = errors.min() + MARGIN * max(np.ptp(errors), 1 / GRID)
         return state

@@ -76,9 +76,10 @@ def _block(state: Floats, values: Floats, scores: Floats) -> None:
 
 
 @kernel
-def _channel(state: Floats, values: Floats, scores: Floats, _notes: Notes) -> None:
+def update(state: Floats, values: Floats, scores: Floats, _notes: Notes) -> None:
+    """Score one channel's values."""
     for first in range(0, len(values), BLOCK):
         _block(state, values[first : first + BLOCK], scores[first:])
 
 
-update_streams = each_channel(_channel)
+update_streams = each_channel(update)

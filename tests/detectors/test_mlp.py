@@ -1,4 +1,5 @@
 import numpy as np
+import pytest
 from numpy.lib.stride_tricks import sliding_window_view
 
 import monitor
@@ -38,3 +39,14 @@ def test_a_dip_in_a_wave_has_no_upward_echo():
     values = wave()
     values[2000] -= 30
     assert not monitor.score(values, 1000, "mlp", direction="up").alerts
+
+
+@pytest.mark.parametrize("every", [2, 3])
+def test_a_channel_that_is_sampled_more_slowly_alerts_at_its_spike_alone(every):
+    values = np.where(np.arange(5000) % every, np.nan, np.random.default_rng(0).normal(size=5000))
+    values[3000] += 15
+    assert [alert.fired for alert in monitor.score(values, 1000, "mlp").alerts] == [3000]
+
+
+def test_a_wave_with_regular_gaps_raises_no_alert():
+    assert not monitor.score(np.where(np.arange(3000) % 3, np.nan, wave()), 1000, "mlp").alerts

@@ -76,3 +76,10 @@ def test_it_sees_a_channel_out_of_step(channels):
 def test_a_bad_option_is_named(option):
     with pytest.raises(ValueError, match=next(iter(option))):
         monitor.detector("usad", **option)
+
+
+@pytest.mark.parametrize("every", [3, 10])
+def test_a_wave_with_regular_gaps_raises_no_alert(every):
+    steps = np.arange(3000)
+    wave = np.sin(steps / 6) + np.random.default_rng(0).normal(0, 0.03, 3000)
+    assert not monitor.score(np.where(steps % every, np.nan, wave), 1000, "usad").alerts
