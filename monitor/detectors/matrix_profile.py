@@ -8,6 +8,7 @@ from monitor.detectors.warmup import filled, standardise
 from monitor.kernels import matrix_profile as layout
 from monitor.kernels.arrays import Floats
 from monitor.kernels.channels import COLUMNS, LATE, START
+from monitor.kernels.welford import RESOLUTION
 
 HISTORY = 2048
 HISTORIES = range(64, 2**20 + 1)
@@ -95,5 +96,7 @@ class MatrixProfile(ChannelDetector):
         state[layout.FIRST] = reach
         state[layout.LEVEL] = max(MARGIN * distances[window:].max(), MIN_LEVEL)
         state[layout.LAST] = values[-1] * scale.unit + scale.center
-        state[layout.UNIT], state[layout.SIGN] = scale.unit, self.sign
+        # A constant gives no scale, so there any change beyond rounding counts.
+        state[layout.UNIT] = scale.unit if values.any() else scale.unit * RESOLUTION / MIN_LEVEL
+        state[layout.SIGN] = self.sign
         return state

@@ -105,3 +105,10 @@ def test_whole_numbers_may_come_as_floats():
         for kind in (int, float)
     ]
     np.testing.assert_array_equal(*scores)
+
+
+@pytest.mark.parametrize(("level", "blip"), [(0.0, 1e-6), (1e9, 0.5)])
+def test_a_small_blip_in_a_constant_stands_out(level, blip):
+    scores = MatrixProfile().fit(np.full(TRAIN, level)).update(level + blip * (np.arange(400) == 100))
+    assert scores[:100].max() < 1 < scores[100]
+    assert scores[200:].max() < 0.8
