@@ -6,7 +6,7 @@ can make it again, so under load it is deleted before the system gets round to w
 
 import mmap
 import os
-from collections import defaultdict
+from collections import deque
 from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
@@ -65,7 +65,7 @@ def _sound(words: Ints, path: Path) -> Ints:
         return words[:0]
     words = words[: seals[-1] + 1]
     if words.sum() != words[seals].sum(initial=words[-1, INDEX]):
-        raise OSError(f"{path} is damaged, as after a power cut: start the service to rebuild it")
+        raise OSError(f"{path} is damaged, as after a power cut: start the service anew to rebuild it")
     return words
 
 
@@ -94,66 +94,76 @@ def find(files: list[Ints], wanted: Ranges) -> Iterator[Rows]:
             count = min(4 * count, PART)
 
 
-class _Tail(NamedTuple):
-    """Where a file's next step goes."""
-
-    path: Path
-    size: int = 0
+class _File(NamedTuple):
+    first: int  # step
+    channels: int
+    size: int = 0  # bytes, as far as its writer has come
     checksum: int = 0
 
 
 class Recent:
-    """A file's name is its first step and its width."""
-
     def __init__(self, folder: Path, writable: bool) -> None:
         self._folder, self._writable = folder, writable
-        self._tails: dict[int, _Tail] = {}  # by width
+        self._growing: dict[int, _File] = {}  # by width
+        self._whole: deque[_File] = deque()
         if writable:
             folder.mkdir(exist_ok=True)
-            for _, _, path in self._files():
-                path.unlink()
+            for file in self._listed():
+                self._path(file).unlink()
 
-    def _files(self) -> list[tuple[int, int, Path]]:
-        named = ((path.stem.split("-"), path) for path in self._folder.glob("[0-9]*-[0-9]*.rows"))
-        return sorted((int(step), int(channels), path) for (step, channels), path in named)
+    def _path(self, file: _File) -> Path:
+        return self._folder / f"{file.first}-{file.channels}.rows"
+
+    def _listed(self) -> list[_File]:
+        names = (path.stem.split("-") for path in self._folder.glob("[0-9]*-[0-9]*.rows"))
+        return sorted(_File(int(first), int(channels)) for first, channels in names)
 
     def append(self, step: int, parts: list[Rows]) -> None:
         """Rows of different widths. A call that failed can be repeated: it writes over what it left."""
-        tails = {}
+        grown = {}
         for rows in parts:
-            tail = self._tails.get(rows.channels) or _Tail(self._folder / f"{step}-{rows.channels}.rows")
-            words = _pack(rows, tail.checksum)
-            with open(tail.path, "r+b", opener=_create) as file:
-                file.seek(tail.size)
-                file.write(words.data)
-            tails[rows.channels] = _Tail(tail.path, tail.size + words.nbytes, words[-1, INDEX])
-        self._tails |= tails
+            file = self._growing.get(rows.channels) or _File(step, rows.channels)
+            words = _pack(rows, file.checksum)
+            with open(self._path(file), "r+b", opener=_create) as sink:
+                sink.seek(file.size)
+                sink.write(words.data)
+            grown[rows.channels] = file._replace(size=file.size + words.nbytes, checksum=words[-1, INDEX])
+        self._growing |= grown
 
     def cut(self) -> None:
         """A checkpoint will cover the steps so far, so later ones go to new files."""
-        self._tails = {}
+        self._whole += sorted(self._growing.values())
+        self._growing = {}
 
     def between(self, after: int, step: int) -> Iterator[tuple[int, Iterator[Rows]]]:
         """The rows between two cuts: each width, and its rows sorted by stream."""
-        by_width = defaultdict(list)
-        for first, width, path in self._files():
-            if after < first <= step:
-                by_width[width].append(_map(path, width))
-        for width, files in by_width.items():  # there are several only after a checkpoint has failed
-            yield width, _sorted(np.concatenate(files) if len(files) > 1 else files[0])
+        files = [file for file in self._whole.copy() if after < file.first <= step]
+        for channels in {file.channels for file in files}:
+            parts = [self._read_whole(file) for file in files if file.channels == channels]
+            yield channels, _sorted(np.concatenate(parts) if len(parts) > 1 else parts[0])
+
+    def _read_whole(self, file: _File) -> Ints:
+        """With every row, or not at all: the journal is trimmed on the strength of it."""
+        path = self._path(file)
+        words = _sound(_map(path, file.channels), path)
+        if words.nbytes != file.size:
+            raise OSError(f"{path} has been cut short: restart the service to rebuild it")
+        return words
 
     def forget(self, step: int) -> None:
-        for first, _, path in self._files():
-            if first <= step:
+        while self._whole and self._whole[0].first <= step:
+            self._whole.popleft()
+        for file in self._listed():
+            if file.first <= step:
                 with suppress(PermissionError):  # on Windows, while it is being read: it goes the next time
-                    path.unlink()
+                    self._path(file).unlink()
 
     def view(self, channels: int) -> dict[int, Ints]:
         """The files of one width as they are now, by their first step."""
-        files = {}
-        for first, width, path in self._files():
-            if width == channels:
+        found = {}
+        for file in self._listed():
+            if file.channels == channels:
                 with suppress(FileNotFoundError):  # a checkpoint has just covered it
-                    words = _map(path, width)
-                    files[first] = words if self._writable else _sound(words, path)
-        return files
+                    words = _map(path := self._path(file), channels)
+                    found[file.first] = words if self._writable else _sound(words, path)
+        return found

@@ -6,6 +6,7 @@ import sqlite3
 import threading
 import time
 from contextlib import closing
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -259,6 +260,17 @@ def test_a_failed_checkpoint_loses_no_row_or_alert(bench, monkeypatch):
     bench.restart(crash=True)
     assert_array_equal(bench.scores("pump"), expected(values))
     assert len(bench.shard.reader.alerts("pump")) == bench.describe("pump")["alerts"] > 0
+
+
+@pytest.mark.parametrize("damage", [Path.unlink, lambda path: path.write_bytes(path.read_bytes()[:999])])
+def test_the_journal_keeps_rows_that_vanished_before_their_checkpoint(bench, damage):
+    bench.send("pump", noise(500))
+    bench.shard.drain(60)
+    damage(*bench.folder.glob("recent/*"))
+    bench.shard.checkpoint()
+    assert ".rows" in wait_until(lambda: bench.shard.keeper.trouble)
+    bench.restart()
+    assert_array_equal(bench.scores("pump"), expected(noise(500)))
 
 
 def test_an_expired_stream_keeps_its_log_and_goes_on_where_it_was(bench):
