@@ -11,9 +11,6 @@ from typing import Any
 import numba
 import platformdirs
 
-# Every fast-math flag but `nnan` and `ninf`, which would remove the checks for missing values.
-FAST = {"reassoc", "contract", "nsz", "arcp", "afn"}
-
 
 @functools.cache
 def _digest(source: Path) -> str:

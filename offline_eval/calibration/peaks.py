@@ -23,7 +23,6 @@ class Fit:
     threshold: float
     highest: float  # the true threshold for the budget is very likely no higher
     allowed: float  # the false alerts that the budget allows in the data fitted
-    peaks: int
     set_aside: int  # peaks taken for anomalies
     usual: Floats  # the scores without them
 
@@ -62,7 +61,7 @@ def fit_budget(scores: Floats, rate: float, policy: Policy, debounce: int, norma
         most = math.ceil(pdtrik(0.95, allowed))
     threshold = _raised(usual, threshold, most, time_cap(rate), policy, debounce)
     threshold = rounded(threshold, middle)
-    return Fit(threshold, max(highest, threshold), allowed, len(peaks), int(suspect.sum()), usual)
+    return Fit(threshold, max(highest, threshold), allowed, int(suspect.sum()), usual)
 
 
 def _excursions(scores: Floats) -> tuple[float, Ints, Ints]:

@@ -8,8 +8,8 @@ from pathlib import Path, PurePosixPath
 
 import numpy as np
 import pyarrow as pa
-from numpy.typing import NDArray
 
+from offline_eval.metrics.labels import Mask
 from offline_eval.readers import flags
 from offline_eval.readers.columns import NAMES, Column, Table, matches
 from offline_eval.readers.files import File, blaming, files_under
@@ -21,7 +21,6 @@ from offline_eval.series import Series
 
 logger = logging.getLogger(__name__)
 
-Mask = NDArray[np.bool_]
 _RANGE = rb"[ \t]*(\d+)[ \t]*(?:-|\.\.|to|\xe2\x80\x93)[ \t]*(\d+)[ \t]*"
 
 

@@ -69,8 +69,11 @@ print("helped" if second.process and second.process.returncode else "alone")
 """
 
 
-def test_a_second_process_fills_the_cache_only_while_there_is_something_to_compile(tmp_path):
+def test_a_second_process_fills_the_cache_only_if_there_is_one_and_it_lacks_kernels(tmp_path):
     command = [sys.executable, "-c", SECOND_COMPILER, tmp_path]
     environment = os.environ | {"NUMBA_CACHE_DIR": str(tmp_path)}
     assert subprocess.check_output(command, env=environment, text=True) == "helped\n"
     assert subprocess.check_output(command, env=environment, text=True) == "alone\n"
+    (tmp_path / "file").touch()
+    nowhere = os.environ | {"NUMBA_CACHE_DIR": str(tmp_path / "file" / "folder")}
+    assert subprocess.check_output(command, env=nowhere, text=True) == "alone\n"
