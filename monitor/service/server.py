@@ -13,6 +13,7 @@ import msgspec
 from aiohttp import web
 
 from monitor.service import access
+from monitor.service.allocator import limit_hoarding
 from monitor.service.app import create_app
 from monitor.service.config import FIXED, Config
 from monitor.service.node import Node
@@ -94,6 +95,7 @@ def run(
     node = new_node(config)
     node.claim_folder()
     with _bind(config) as listener, asyncio.Runner(loop_factory=_new_loop) as runner:
+        limit_hoarding()
         rehearse()
         runner.run(node.start(listener.getsockname()[1]))
         gc.freeze()  # what is loaded by now stays, and need not be searched at every collection
