@@ -12,6 +12,8 @@ FORMAT = 1  # of the data folder: every database's tables, the records in them, 
 # What a full or failing disk raises.
 DISK_ERRORS = (sqlite3.OperationalError, OSError)
 
+_SYNCHRONOUS = {False: "PRAGMA synchronous = NORMAL", True: "PRAGMA synchronous = FULL"}
+
 
 def remove(path: Path) -> None:
     for suffix in ("", "-wal", "-shm"):
@@ -30,13 +32,14 @@ def replace_rows(db: sqlite3.Connection, table: str, rows: Sequence[tuple[object
 
 
 class Database:
-    """Any number of readers, and one writer at a time. Without a `schema` it is opened read-only."""
+    """Any number of readers, and one writer at a time. Without a `schema` it is opened read-only.
 
-    def __init__(
-        self, path: Path, schema: str | None, synchronous: str = "NORMAL", page_size: int = 8192
-    ) -> None:
+    If it is `synced`, so is each transaction by default, and the log is copied back in small pieces.
+    """
+
+    def __init__(self, path: Path, schema: str | None, synced: bool = False) -> None:
         self._uri = f"{path.resolve().as_uri()}?mode={'ro' if schema is None else 'rwc'}"
-        self._synchronous = synchronous
+        self._synced = synced
         self._idle: list[sqlite3.Connection] = []
         self._writing = threading.Lock()
         try:
@@ -44,7 +47,7 @@ class Database:
             version = self._writer.execute("PRAGMA user_version").fetchone()[0]
             if version == 0 and schema is not None:
                 self._writer.executescript(
-                    f"PRAGMA page_size = {page_size}; PRAGMA journal_mode = WAL;"
+                    "PRAGMA page_size = 8192; PRAGMA journal_mode = WAL;"
                     f"BEGIN; {schema}; PRAGMA user_version = {FORMAT}; COMMIT"
                 )
                 version = FORMAT
@@ -59,8 +62,9 @@ class Database:
             self._uri, uri=True, timeout=30, isolation_level=None, check_same_thread=False
         )
         connection.executescript(
-            f"PRAGMA synchronous = {self._synchronous}; PRAGMA secure_delete = OFF;"
-            f"PRAGMA journal_size_limit = {64 << 20}"
+            f"{_SYNCHRONOUS[self._synced]}; PRAGMA secure_delete = OFF;"
+            f"PRAGMA journal_size_limit = {64 << 20};"
+            f"PRAGMA wal_autocheckpoint = {256 if self._synced else 1000}"
         )
         return connection
 
@@ -80,18 +84,18 @@ class Database:
             self._idle.append(connection)
 
     @contextmanager
-    def write(self, sync: bool = False) -> Iterator[sqlite3.Connection]:
+    def write(self, sync: bool | None = None) -> Iterator[sqlite3.Connection]:
         """A transaction. With `sync`, it and all before it survive a power cut."""
         with self._writing:
-            if sync:
-                self._writer.execute("PRAGMA synchronous = FULL")
+            if sync is not None:
+                self._writer.execute(_SYNCHRONOUS[sync])
             try:
                 with self._writer:
                     self._writer.execute("BEGIN IMMEDIATE")
                     yield self._writer
             finally:
-                if sync:
-                    self._writer.execute(f"PRAGMA synchronous = {self._synchronous}")
+                if sync is not None:
+                    self._writer.execute(_SYNCHRONOUS[self._synced])
 
     def close(self) -> None:
         for connection in (*self._idle, self._writer):

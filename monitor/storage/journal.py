@@ -34,7 +34,7 @@ class SqliteJournal:
     def __init__(self, path: Path) -> None:
         self._path = path
         self._database = Database(
-            path, "CREATE TABLE records (position INTEGER PRIMARY KEY, data BLOB)", "FULL"
+            path, "CREATE TABLE records (position INTEGER PRIMARY KEY, data BLOB)", synced=True
         )
 
     def follow(self, after: int, apply: Apply) -> None:
@@ -60,7 +60,7 @@ class SqliteJournal:
 
     def trim(self, position: int) -> None:
         """An empty row stays at `position`, by which `follow` can tell that records are gone."""
-        with self._database.write() as db:
+        with self._database.write(sync=False) as db:  # appends wait for it, and nothing needs it to last
             db.execute("DELETE FROM records WHERE position <= ?", (position,))
             db.execute("INSERT INTO records VALUES (?, NULL)", (position,))
 

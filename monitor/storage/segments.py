@@ -5,6 +5,7 @@ import os
 import posixpath
 import uuid
 from collections.abc import Callable, Iterable
+from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
@@ -17,6 +18,7 @@ from monitor.kernels.arrays import Ints, Records
 from monitor.storage.database import FORMAT
 
 GROUP_VALUES = 1 << 15  # in a row group, which is the least that a read decodes
+SYNC_BYTES = 2 << 20  # of a growing file at a time, since the journal's syncs queue behind each
 TIMESTAMP = pa.timestamp("ns", "UTC")
 # A file's directory has one extent for each stream in it, in the order of its rows.
 EXTENT = np.dtype([("stream", "<i4"), ("count", "<i4"), ("first", "<i8")])
@@ -90,7 +92,7 @@ class Shelf:
 
     def write(self, name: str, channels: int, parts: Iterable[Rows], name_of: Namer) -> Records:
         """Durably write sorted rows, and return the file's directory."""
-        path, extents = self._path(name), []
+        path, extents, synced = self._path(name), [], 0
         group = max(GROUP_VALUES // channels, 1024)
         self.filesystem.create_dir(posixpath.dirname(path))
         with pq.ParquetWriter(
@@ -110,6 +112,7 @@ class Shelf:
             for rows in parts:
                 for start in range(0, rows.size, group):
                     writer.write_table(_table(rows.pick(slice(start, start + group)), name_of))
+                    synced = self._sync_draft(path, synced)
                 firsts = _firsts(rows.streams)
                 counts = np.diff(firsts, append=rows.size)
                 extents.append(
@@ -129,6 +132,14 @@ class Shelf:
             return path
         folder, name = posixpath.split(path)
         return f"{folder}/.{name}.draft"
+
+    def _sync_draft(self, path: str, synced: int) -> int:
+        """Sync a draft if it has grown enough past `synced` bytes, and return how many are synced now."""
+        draft = self._draft(path)
+        if draft == path or (size := Path(draft).stat().st_size) < synced + SYNC_BYTES:
+            return synced
+        _sync(draft)
+        return size
 
     def _publish(self, path: str) -> None:
         if self._draft(path) == path:
