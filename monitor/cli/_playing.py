@@ -86,9 +86,11 @@ def _show_playback(client: Client, playback: Playback) -> None:
 
 def show_alerts(series: Series, alerts: Sequence[Any], notes: list[str], warmup: int) -> None:
     """Prints a series' alerts beside its labelled anomalies, caught or missed."""
+    from offline_eval.audits.finding import counted
+
     width = series.values.shape[1]
-    size = f"{len(series):,} samples" + (f" of {width} channels" if width > 1 else "")
-    count = f"{len(alerts):,} alert{'' if len(alerts) == 1 else 's'}"
+    size = counted(len(series), "sample") + (f" of {width} channels" if width > 1 else "")
+    count = counted(len(alerts), "alert")
     rows = [(alert.fired, _cells(series, alert)) for alert in alerts]
     if series.labels is not None and warmup < len(series):
         count += _match(series, alerts, rows, warmup)

@@ -42,16 +42,13 @@ async def route(request: web.Request, handler: Handler) -> web.StreamResponse:
             number = routing.partition_of(name, node.partitions)
             if sender:
                 return await _answer(request, handler, number)
-            if (
-                request.match_info.handler is api.post_samples
-                and len(body) <= SMALL
-                and not request.query_string
-            ):
+            plain_post = request.match_info.handler is api.post_samples and not request.query_string
+            if plain_post and len(body) <= SMALL:
                 run = json_samples.decode(name, body)
                 outcome, position = await node.carrier.submit(number, run)
                 if outcome:
                     return reply(api.receipt(run, outcome, position))
-            return await _forward(request, handler, number)
+            return await _ask_owner(request, handler, number)
         if path in LISTS and not request.match_info.http_exception:
             return reply(await calls.listing(node, read_query(request, LISTS[path])))
         return await handler(request)
@@ -64,7 +61,7 @@ async def _answer(request: web.Request, handler: Handler, number: int) -> web.St
         return await handler(request)
 
 
-async def _forward(request: web.Request, handler: Handler, number: int) -> web.StreamResponse:
+async def _ask_owner(request: web.Request, handler: Handler, number: int) -> web.StreamResponse:
     peers = _node(request).peers
 
     async def relay(address: str) -> web.StreamResponse:
