@@ -54,11 +54,14 @@ def _choose(segments: list[Segment], span: float) -> list[Segment]:
 
 def extent_of(segments: list[Segment]) -> Ranges:
     """All the rows of neighbouring files."""
-    extents = np.concatenate([segment.directory for segment in segments])
-    extents = extents[np.argsort(extents["stream"], kind="stable")]
-    streams, firsts = np.unique(extents["stream"], return_index=True)
-    stops = np.maximum.reduceat(extents["first"] + extents["count"], firsts)
-    return Ranges(streams, np.minimum.reduceat(extents["first"], firsts), stops)
+    size = max(segment.streams[-1] for segment in segments) + 1
+    starts, stops = np.full(size, np.iinfo(np.int64).max), np.zeros(size, np.int64)
+    for segment in segments:
+        streams, extents = segment.streams, segment.directory
+        starts[streams] = np.minimum(starts[streams], extents["first"])
+        stops[streams] = np.maximum(stops[streams], extents["first"] + extents["count"])
+    streams = np.flatnonzero(stops).astype(np.int32)
+    return Ranges(streams, starts[streams], stops[streams])
 
 
 def still_needed(segment: Segment, needed_from: Ints) -> Ranges:

@@ -98,7 +98,7 @@ class Store:
             return alerts.read(db, stream, start, limit)
 
     def checkpoint(self, checkpoint: Checkpoint, name_of: Namer) -> None:
-        """Move the recent rows that it covers to files. Once this returns, the journal may be trimmed."""
+        """Move the recent rows, which were `cut` at its step, to files. Then the journal may be trimmed."""
         self.flush()
         added = self.log.file_recent(checkpoint.step, time.time(), name_of)
         data = bytes(cramjam.zstd.compress(encode(checkpoint), level=1))
