@@ -99,9 +99,11 @@ def growth(folder: str) -> Results:
                 f"{cpu * 1e9:.0f} ns, {written:.0f} bytes",
             )
             if streams > 1000:
+                loaded = (memory(service) - empty) / streams  # with the file that a checkpoint has mapped
+                time.sleep(10)
                 yield (
-                    "Memory per `spc` stream, all told, before and after that load",
-                    f"{settled:,.0f} and {(memory(service) - empty) / streams:,.0f} bytes",
+                    "Memory per `spc` stream, all told: before that load, at its end, and 10 s later",
+                    f"{settled:,.0f}, {loaded:,.0f} and {(memory(service) - empty) / streams:,.0f} bytes",
                 )
                 scrape, write = (
                     (lambda c, _: ask(c, "/metrics")),
