@@ -105,7 +105,7 @@ def micros(value: float) -> str:
 
 def cpu(folder: Path, broker: Broker) -> None:
     loads = {
-        "Remote write, 2,000 series": scrapes(200),
+        "Remote write, 2,000 series": scrapes(400),
         "JSON, 1,000 samples": json_load(NAMES[:100], 1000, 10),
         "JSON, 1 sample, 256 senders": json_load(NAMES[:256], 1, 60, connections=256),
     }

@@ -15,8 +15,8 @@ if TYPE_CHECKING:
 
 SMALL = 1 << 14  # bytes of a body
 GROUP = 1000  # posts
-# A group waits for company, but for less time than the node needs anyway to answer the posts in flight.
-LINGER, LONGEST = 0.000_15, 0.04  # seconds for each of them, and in all
+# In a crowd a group waits for company, for a fifth of the time that answering the posts in flight takes.
+LINGER, LONGEST = 0.000_05, 0.01  # seconds for each of them, and in all
 
 Carried = tuple[Outcome | None, int]  # the group's, if its owner took it; and the run's position in it
 Post = tuple[Run, asyncio.Future[Carried]]
