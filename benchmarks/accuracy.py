@@ -4,7 +4,6 @@ FOLDER holds ucr.zip, tsb-ad-u.zip and nab.zip. The tables are `detectors`, `pee
 """
 
 import sys
-from collections.abc import Callable, Iterator
 from functools import lru_cache, partial
 from pathlib import Path
 from types import SimpleNamespace
@@ -13,31 +12,16 @@ from typing import Any
 import numpy as np
 
 import monitor
+from benchmarks.variants import GROUPS, Recording, all_series
 from monitor.detectors import DETECTORS
-from monitor.detectors.base import NO_NOTES, spread_back
-from monitor.detectors.ensemble import MEMBERS, Member
+from monitor.detectors.base import spread_back
+from monitor.detectors.yardsticks import Tuning
 from monitor.engine.alerts import find_alerts
-from monitor.kernels import auto, members, signals
 from monitor.kernels.arrays import Floats
-from monitor.kernels.channels import COLUMNS
-from monitor.kernels.verdict import weigh
 from offline_eval import vus_window
 from offline_eval.benchmark import run, summarise
-from offline_eval.readers import find
-from offline_eval.series import Series
 
 SHORT = 30_000  # samples; the peers would need hours for the longer series
-FAMILIES: dict[str, Callable[[Member], bool]] = {
-    "forecast error": lambda member: (
-        member.measure == members.SIZE and member.signal in (signals.MISS, signals.ERROR)
-    ),
-    "level": lambda member: member.signal in (signals.EXCESS, signals.LEVEL),
-    "quiet": lambda member: member.measure == members.QUIET,
-    "shape": lambda member: member.measure == members.SHAPE,
-    "form": lambda member: member.measure == members.FORM,
-    "roughness": lambda member: member.measure == members.ROUGHNESS,
-    "rhythm": lambda member: member.measure == members.RHYTHM,
-}
 
 
 def half_space_trees(values: Floats, train: int) -> SimpleNamespace:
@@ -66,33 +50,18 @@ def stumpy_profile(values: Floats, train: int) -> SimpleNamespace:
 
 
 @lru_cache(maxsize=1)
-def _evidence(series: bytes, train: int) -> tuple[Floats, Floats]:
-    """A fitted state and the members' surprises after it, which all ablations of one series share."""
-    values = np.frombuffer(series).copy()
-    fitted = monitor.detector("auto").fit(values[:train]).state[COLUMNS:]
-    evidence = np.empty((len(MEMBERS), len(values) - train))
-    auto.trace(fitted.copy(), values[train:], np.empty(len(values) - train), NO_NOTES, evidence)
-    return fitted, evidence
+def _recording(series: bytes, train: int) -> Recording:
+    return Recording(np.frombuffer(series), train)
 
 
-def without(family: Callable[[Member], bool], values: Floats, train: int) -> Floats:
-    """The scores of `auto` if these members had no say."""
-    fitted, evidence = _evidence(values.tobytes(), train)
-    header, table, _, _ = auto.parts(fitted.copy())
-    table["weight"][[family(member) for member in MEMBERS]] = 0
-    scores = np.empty(len(values) - train)
-    weigh(header[0]["verdict"], table, values[train:, 0].copy(), evidence, scores)
-    return scores
-
-
-def _series(folder: Path, longest: float) -> Iterator[Series]:
-    for archive in ("ucr.zip", "tsb-ad-u.zip", "nab.zip"):
-        yield from (series for entry in find(folder / archive) if len(series := entry.load()) <= longest)
+def variant(tuning: Tuning, factors: dict[str, float], values: Floats, train: int) -> Floats:
+    return _recording(values.tobytes(), train).scores(tuning, factors)
 
 
 def print_table(folder: Path, detectors: dict[str, Any], longest: float = np.inf) -> None:
     """One line for each detector and view. Alerts are left out where there are none to count."""
-    summaries = summarise(run(_series(folder, longest), detectors, policy=find_alerts))
+    chosen = (series for series in all_series(folder) if len(series) <= longest)
+    summaries = summarise(run(chosen, detectors, policy=find_alerts))
     found = {(each.dataset, each.detector, each.view): each for each in summaries}
     print("\nSeries:", {each.dataset: each.series for each in summaries})
     print("Failures:", sum(each.failed for each in summaries))
@@ -109,8 +78,8 @@ def main(folder: str, *tables: str) -> None:
     ours = {name: partial(monitor.score, detector=name) for name in DETECTORS}
     peers = {"auto": ours["auto"], "river HalfSpaceTrees": half_space_trees, "STUMPY": stumpy_profile}
     ablations = {
-        "auto": partial(without, lambda _: False),
-        **{f"no {name}": partial(without, family) for name, family in FAMILIES.items()},
+        **{f"no {group}": partial(variant, Tuning(), {group: 0}) for group in GROUPS},
+        "no precedents": partial(variant, Tuning(precedents=False), {}),
         "history=512": partial(monitor.score, history=512),
     }
     known = {"detectors": (ours, np.inf), "peers": (peers, SHORT), "ablation": (ablations, np.inf)}

@@ -7,16 +7,17 @@ from monitor.detectors import ensemble
 from monitor.detectors.base import Direction, Trace, spread_back
 from monitor.detectors.channels import ChannelDetector
 from monitor.detectors.warmup import standardise
+from monitor.detectors.yardsticks import Tuning, calibrate
 from monitor.kernels import auto
 from monitor.kernels.arrays import Floats, Notes
 from monitor.kernels.channels import COLUMNS
-from monitor.kernels.members import RHYTHM
 from monitor.kernels.notes import WIDTH
-from monitor.kernels.verdict import FILLER, LOWEST_BAR
+from monitor.kernels.verdict import LOWEST_BAR, VOTERS
 
 HISTORY = 2048
 HISTORIES = range(128, 2**16 + 1)
 TRACE_BLOCK = 2**14  # samples whose evidence is held at once
+OUTLIER = 0.75  # how much of the way to 1 being an outlier takes a located score
 VAGUE = 128  # samples; a longer window says less and less about where its anomaly lies
 
 
@@ -34,21 +35,21 @@ def in_deviations(warmup: Floats) -> tuple[Floats, float, float]:
 
 
 def locate(state: Floats, values: Floats, scores: Floats, notes: Notes) -> Floats:
-    """Score one channel's values, and return the members' surprises spread back over their windows."""
-    _, members, _, _ = auto.parts(state)
-    windows = np.where(members["measure"] == RHYTHM, members["stride"], members["window"]).tolist()
-    weights = members["weight"] / members["weight"].sum() / LOWEST_BAR * VAGUE / np.maximum(windows, VAGUE)
-    squares = {window: np.zeros(len(values)) for window in windows}
+    """Score one channel's values, and return the voters' surprises spread back over their windows."""
+    members = auto.parts(state)[1]
+    windows = members["window"][:VOTERS].tolist()
+    weights = members["weight"][:VOTERS] * VAGUE / np.maximum(windows, VAGUE) / LOWEST_BAR**2
+    squares, outlying = {window: np.zeros(len(values)) for window in windows}, np.empty(len(values))
     for first in range(0, len(values), TRACE_BLOCK):
         block = slice(first, first + TRACE_BLOCK)
-        evidence = np.empty((len(members), len(values[block])))
+        evidence = np.empty((auto.EVIDENCE, len(values[block])))
         auto.trace(state, values[block], scores[block], notes[block], evidence)
-        for window, weight, surprises in zip(windows, weights, evidence, strict=True):
+        for window, weight, surprises in zip(windows, weights, evidence[auto.SURPRISES :], strict=False):
             squares[window][block] += weight * np.fmax(surprises, 0) ** 2
-        # As in the causal score, outliers too common to surprise still rank above their neighbours.
-        squares[1][block] += FILLER / 2 * np.exp(np.fmin(evidence[:2], 0).sum(axis=0))
+        outlying[block] = evidence[auto.OUTLYING]
     heard = np.sign(scores)  # NaN where missing, 0 where the direction silenced an event
-    return np.sum([spread_back(part * heard, window) for window, part in squares.items()], axis=0)
+    located = np.sum([spread_back(part * heard, window) for window, part in squares.items()], axis=0)
+    return located + np.maximum(1 - located, 0) * OUTLIER * outlying
 
 
 class Auto(ChannelDetector):
@@ -84,7 +85,8 @@ class Auto(ChannelDetector):
 
     def _learn_channel(self, warmup: Floats) -> Floats:
         values, center, unit = in_deviations(warmup)
-        state = ensemble.learn(values, self.history)
+        state, readings = ensemble.study(values, self.history)
+        calibrate(state, readings, Tuning())
         header = auto.parts(state)[0]
         header["source"]["center"], header["source"]["unit"], header["sign"] = center, unit, self.sign
         return state

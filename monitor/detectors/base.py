@@ -14,7 +14,7 @@ from monitor.kernels.notes import WIDTH
 Direction = Literal["up", "down", "both"]
 SIGNS = {"up": 1.0, "down": -1.0, "both": 0.0}
 MAX_CHANNELS = 512
-STATE_FORMAT = 1  # goes up whenever the layout of any detector's state changes
+STATE_FORMAT = 2  # goes up whenever the layout of any detector's state changes
 NO_NOTES = np.empty((0, WIDTH), np.int16)
 
 

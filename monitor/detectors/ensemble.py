@@ -10,7 +10,7 @@ from monitor.detectors.warmup import filled
 from monitor.kernels import auto
 from monitor.kernels.arrays import Floats, Records
 from monitor.kernels.members import (
-    CONTEXT,
+    COURSE,
     FORM,
     PARTS,
     QUIET,
@@ -22,11 +22,11 @@ from monitor.kernels.members import (
     memory_size,
 )
 from monitor.kernels.signals import ERROR, EXCESS, LEVEL, MISS, ORDER, SLOPE, VALUE
-from monitor.kernels.surprise import BLOCKS, LONGEST_BLOCK
+from monitor.kernels.surprise import HORIZON
+from monitor.kernels.verdict import VOTERS
 
 REHEARSAL = 4096  # samples at the end of the warm-up that its start is compared with
 FORECAST_ROWS = 20_000  # samples that the forecast is fitted on
-STIFF = 0.1  # the `give` of a yardstick that must not get used to a fault
 
 
 class Member(NamedTuple):
@@ -50,6 +50,8 @@ class Member(NamedTuple):
     @property
     def weight(self) -> float:
         """Less for the many that share the forecast's error, more for those that ignore a value's size."""
+        if self.alone:
+            return 1 / self.alone
         return (0.5 if self.signal == ERROR else 1.0) * (1.5 if self.measure in (QUIET, FORM) else 1.0)
 
     def memory(self, history: int) -> int:
@@ -61,11 +63,13 @@ MEMBERS = (
     Member(SIZE, EXCESS, 1, 1),
     *(Member(SIZE, LEVEL, window, PARTS) for window in (16, 128)),
     *(Member(SIZE, ERROR, window, PARTS) for window in (4, 16, 64)),
-    *(Member(QUIET, SLOPE, window, PARTS) for window in (16, 64, 256)),
+    *(Member(QUIET, SLOPE, window, PARTS) for window in (64, 256)),
     *(Member(QUIET, ERROR, window, PARTS) for window in (16, 64)),
-    *(Member(SHAPE, VALUE, window, 32, share=1.0) for window in (4, 8, 16, 32, 64, 128, 256, 512)),
-    *(Member(FORM, VALUE, window, 32, share=0.5) for window in (16, 32, 64, 128, 256, 512)),
+    *(Member(SHAPE, VALUE, window, 32, share=1.0) for window in (4, 8, 16, 32, 64)),
+    *(Member(SHAPE, VALUE, window, 32, share=0.5) for window in (128, 256, 512)),
+    *(Member(FORM, VALUE, window, 32, share=1.0) for window in (16, 32, 64, 128, 256)),
     *(Member(ROUGHNESS, ERROR, window, steps, share=0.5) for window, steps in ((8, 8), (32, 8), (128, 16))),
+    Member(COURSE, VALUE, 256, 32, share=0.5),
     # No other member can second a spike that keeps coming back, slow wear, or a job that failed to run.
     Member(SIZE, MISS, 1, 1, alone=2.0),
     Member(SIZE, LEVEL, 128, PARTS, alone=2.0),
@@ -75,7 +79,7 @@ MEMBERS = (
 
 def state_size(history: int) -> int:
     """The elements of one channel's state."""
-    return auto.table_size(len(MEMBERS)) + (sum(member.memory(history) for member in MEMBERS) + 1) // 2
+    return auto.TABLES + (sum(member.memory(history) for member in MEMBERS) + 1) // 2
 
 
 def _forecast(changes: Floats) -> tuple[Floats, Floats]:
@@ -89,8 +93,9 @@ def _forecast(changes: Floats) -> tuple[Floats, Floats]:
 
 
 def _lay_out(members: Records, history: int) -> None:
-    for field in ("measure", "signal", "window", "span", "stride", "weight", "alone"):
+    for field in ("measure", "signal", "window", "span", "stride", "weight"):
         members[field] = [getattr(member, field) for member in MEMBERS]
+    members["weight"][:VOTERS] /= members["weight"][:VOTERS].sum()
     members["history"] = [member.share * history for member in MEMBERS]
     members["stop"] = np.cumsum([member.memory(history) for member in MEMBERS])
     members["start"][1:] = members["stop"][:-1]
@@ -112,32 +117,27 @@ def _suit(source: Records, members: Records, values: Floats) -> None:
     )
 
 
-def learn(values: Floats, history: int) -> Floats:
-    """The state after a warm-up that is in units of its own deviation."""
+def study(values: Floats, history: int) -> tuple[Floats, Floats]:
+    """The members' state after a warm-up that is in units of its own deviation, and their last readings."""
     state = np.zeros(state_size(history))
-    state[:1].view(np.int64)[0] = len(MEMBERS)
-    header, members, yardsticks, _ = auto.parts(state)
+    header, members, yardsticks = auto.parts(state)
     _lay_out(members, history)
     _suit(header["source"], members, filled(values))
-    window, is_rhythm = members["window"], members["measure"] == RHYTHM
-    context = is_rhythm * members["stride"] * CONTEXT
-    yardsticks["window"], yardsticks["give"] = window, 1.0
-    yardsticks["skip"] = window + 8 + context * 5 // 4
-    yardsticks["block"] = np.clip(np.maximum(len(values), 2 * window) // BLOCKS, 1, LONGEST_BLOCK)
-    yardsticks["needed"] = np.iinfo(np.int64).max  # nothing in the warm-up is judged
+    header["outliers"]["seen"] = header["outliers"]["deviation"] = 1
+    yardsticks["needed"] = yardsticks["skip"] = np.iinfo(np.int64).max  # they neither judge nor learn yet
 
     # A rehearsal fills the memory, so that each window of the warm-up is also measured against those after
     # it. Its own copy lies just out of reach.
-    tables = state[: auto.table_size(len(members))]
+    tables = state[: auto.TABLES]
     blank, rehearsal = tables.copy(), values[-REHEARSAL:]
     members["first"] = len(values)
     auto.update(state, rehearsal, np.empty(len(rehearsal)), NO_NOTES)
     steps = members["steps"].copy()
     tables[:] = blank
     members["steps"] = members["first"] = steps
-    members["reach"] = np.where(is_rhythm, 0, steps)  # the seam between the two would break a rhythm
-    auto.update(state, values, np.empty(len(values)), NO_NOTES)
-
-    yardsticks["needed"] = np.maximum(2 * window, 32) + context
-    yardsticks["give"][(members["alone"] > 0) & ~is_rhythm] = STIFF
-    return state
+    members["reach"] = np.where(members["measure"] == RHYTHM, 0, steps)  # the seam would break a rhythm
+    early, late = values[:-HORIZON], values[-HORIZON:]
+    readings = np.empty((len(MEMBERS), len(late)))
+    auto.update(state, early, np.empty(len(early)), NO_NOTES)
+    auto.trace(state, late, np.empty(len(late)), NO_NOTES, readings)
+    return state, readings

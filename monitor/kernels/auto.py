@@ -7,74 +7,70 @@ go through in blocks, one member at a time, so that a member's memory stays in t
 import numpy as np
 from numba import carray
 
-from monitor.kernels.arrays import Floats, Notes, Records, Singles
+from monitor.kernels.arrays import Floats, Notes, Records
 from monitor.kernels.explain import EVENT, explain
 from monitor.kernels.jit import kernel
 from monitor.kernels.members import MEMBER, measure
 from monitor.kernels.memory import pointer, stack
+from monitor.kernels.outliers import OUTLIERS, rank_outliers
 from monitor.kernels.signals import SIGNALS, SOURCE, derive
 from monitor.kernels.surprise import YARDSTICK, judge
-from monitor.kernels.verdict import MAX_MEMBERS, VERDICT, weigh
+from monitor.kernels.verdict import MEMBERS, VERDICT, weigh
 
 BLOCK = 128
-_SIGNALS, _SURPRISES = SIGNALS * BLOCK, MAX_MEMBERS * BLOCK
+_SIGNALS, _SURPRISES = SIGNALS * BLOCK, MEMBERS * BLOCK
 
 HEADER = np.dtype(
-    [
-        ("members", "i8"),
-        ("sign", "f8"),
-        ("source", SOURCE),
-        ("event", EVENT),
-        ("verdict", VERDICT),
-    ]
+    [("sign", "f8"), ("source", SOURCE), ("event", EVENT), ("verdict", VERDICT), ("outliers", OUTLIERS)]
 )
-_HEADER, _MEMBER, _YARDSTICK = (record.itemsize // 8 for record in (HEADER, MEMBER, YARDSTICK))
+# Where the parts of a state begin
+_MEMBERS = HEADER.itemsize // 8
+_YARDSTICKS = _MEMBERS + MEMBERS * MEMBER.itemsize // 8
+TABLES = _YARDSTICKS + MEMBERS * YARDSTICK.itemsize // 8
+
+# Rows of the evidence: each member's readings, then its surprises, then how much of an outlier a sample is.
+SURPRISES, OUTLYING, EVIDENCE = MEMBERS, 2 * MEMBERS, 2 * MEMBERS + 1
 
 
-def table_size(members: int) -> int:
-    """The elements of a state that come before the members' memory."""
-    return _HEADER + members * (_MEMBER + _YARDSTICK)
-
-
-def parts(state: Floats) -> tuple[Records, Records, Records, Singles]:
-    """Views of the header, the members, their yardsticks and their memory."""
-    header = state[:_HEADER].view(HEADER)
-    middle = _HEADER + header["members"][0] * _MEMBER
-    end = table_size(header["members"][0])
+def parts(state: Floats) -> tuple[Records, Records, Records]:
+    """Views of the header, the members and their yardsticks."""
     return (
-        header,
-        state[_HEADER:middle].view(MEMBER),
-        state[middle:end].view(YARDSTICK),
-        state[end:].view("f4"),
+        state[:_MEMBERS].view(HEADER),
+        state[_MEMBERS:_YARDSTICKS].view(MEMBER),
+        state[_YARDSTICKS:TABLES].view(YARDSTICK),
     )
 
 
 @kernel
+def _note(evidence: Floats, line: int, first: int, block: Floats) -> None:
+    for row in range(len(block) if line < len(evidence) else 0):
+        evidence[line, first + row] = block[row]
+
+
+@kernel
 def trace(state: Floats, values: Floats, scores: Floats, notes: Notes, evidence: Floats) -> None:
-    """Score the values. If `evidence` has columns, each member's surprises go to its row."""
+    """Score the values, and fill as many rows as `evidence` has."""
     address = state.ctypes.data
-    header = carray(pointer(address, HEADER), 1)
-    count = header[0].members
-    members = carray(pointer(address + 8 * _HEADER, MEMBER), count)
-    yardsticks = carray(pointer(address + 8 * (_HEADER + count * _MEMBER), YARDSTICK), count)
-    tables = _HEADER + count * (_MEMBER + _YARDSTICK)
-    memory = carray(pointer(address + 8 * tables, np.float32), 2 * (len(state) - tables))
+    header = carray(pointer(address, HEADER), 1)[0]
+    members = carray(pointer(address + 8 * _MEMBERS, MEMBER), MEMBERS)
+    yardsticks = carray(pointer(address + 8 * _YARDSTICKS, YARDSTICK), MEMBERS)
+    memory = carray(pointer(address + 8 * TABLES, np.float32), 2 * (len(state) - TABLES))
     signals = carray(stack(_SIGNALS, np.float64), (SIGNALS, BLOCK))
-    surprises = carray(stack(_SURPRISES, np.float64), (count, BLOCK))
+    surprises = carray(stack(_SURPRISES, np.float64), (MEMBERS, BLOCK))
     for first in range(0, len(values), BLOCK):
         stop = min(first + BLOCK, len(values))
-        derive(header[0].source, values[first:stop], signals)
-        for index in range(count):
+        block, outlying = scores[first:stop], carray(stack(BLOCK, np.float64), stop - first)
+        derive(header.source, values[first:stop], signals)
+        for index in range(MEMBERS):
             member, readings = members[index], surprises[index, : stop - first]
             measure(member, memory[member.start : member.stop], signals[member.signal], readings)
+            _note(evidence, index, first, readings)
             judge(yardsticks[index], readings)
-            for row in range(first, min(stop, evidence.shape[1])):
-                evidence[index, row] = readings[row - first]
-        block = scores[first:stop]
-        weigh(header[0].verdict, members, values[first:stop], surprises, block)
-        explain(
-            header[0].event, members, yardsticks, signals, surprises, header[0].sign, block, notes[first:stop]
-        )
+            _note(evidence, SURPRISES + index, first, readings)
+        weigh(header.verdict, members, values[first:stop], surprises, block)
+        explain(header.event, members, yardsticks, signals, surprises, header.sign, block, notes[first:stop])
+        rank_outliers(header.outliers, signals, surprises, header.sign, outlying, block)
+        _note(evidence, np.int64(OUTLYING), first, outlying)
 
 
 @kernel

@@ -56,5 +56,7 @@ def height(bar: Any, surprise: float) -> float:
     if ends:
         bar.peaks[epoch], bar.peak = max(bar.peaks[epoch], bar.peak), 0.0
     if starts or ends:
-        bar.height = max(1.0, min(_ranked(bar, FEW), CEILING), MARGIN * _ranked(bar, RECURRING))
+        bar.height = max(
+            1.0, min(_ranked(bar, np.int64(FEW)), CEILING), MARGIN * _ranked(bar, np.int64(RECURRING))
+        )
     return bar.height

@@ -1,4 +1,4 @@
-"""The last stage of `auto`: what kind of event is under way, since when, and which way it points."""
+"""The fifth stage of `auto`: what kind of event is under way, since when, and which way it points."""
 
 import math
 from typing import Any

@@ -18,8 +18,9 @@ SIZE = 0  # the signal's mean over the window
 QUIET = 1  # how small that is
 SHAPE = 2  # the distance to the nearest earlier window, without the local mean
 FORM = 3  # the same without the local amplitude either
-ROUGHNESS = 4  # the distance to the nearest earlier course of the signal's logarithm
-RHYTHM = 5  # how abruptly a long window parts from its nearest earlier one
+ROUGHNESS = 4  # the distance to the nearest earlier window of the signal's logarithm
+COURSE = 5  # the distance to the nearest earlier window as it is
+RHYTHM = 6  # how abruptly a long window parts from its nearest earlier one
 
 PARTS = 8  # a mean slides in this many steps a window
 CONTEXT = 256  # steps over which a rhythm's window fades
@@ -35,7 +36,6 @@ MEMBER = np.dtype(
         ("span", "i8"),  # steps in the window
         ("history", "i8"),  # steps
         ("weight", "f8"),  # in the verdict
-        ("alone", "f8"),  # the surprise at which it alerts by itself; 0 if it only votes
         ("start", "i8"),  # its part of the memory
         ("stop", "i8"),
         ("steps", "i8"),
@@ -59,7 +59,7 @@ def memory_size(measure: int, steps: int, history: int) -> int:
     """The float32 elements that a member needs whose window has so many steps."""
     if measure in (SIZE, QUIET):
         return PARTS
-    rows = 3 if measure == SHAPE else 2
+    rows = 3 if measure in (SHAPE, COURSE) else 2
     return rows * (history + steps + SLACK)
 
 
@@ -120,6 +120,8 @@ def _profile(member: Any, memory: Singles, value: float) -> float:
     if math.isnan(value):
         new = _guess(distances, past)
         member.mean += new * (math.sqrt(member.power) if member.measure == FORM else 1.0) * rate
+    elif member.measure == COURSE:
+        new = value
     elif member.measure == ROUGHNESS:
         new = math.log(value + 0.3 * member.typical)
     else:
@@ -134,7 +136,7 @@ def _profile(member: Any, memory: Singles, value: float) -> float:
     if lags == 0:
         return np.nan
     fade = 1 - (1 / CONTEXT if member.measure == RHYTHM else rate)
-    if member.measure == SHAPE:
+    if member.measure in (SHAPE, COURSE):
         nearest = advance(distances, past, memory[2 * length + now + steps :], INHERITED, new, fade)
         memory[2 * length + now] = nearest
     else:
@@ -180,7 +182,7 @@ def measure(member: Any, memory: Singles, signal: Floats, readings: Floats) -> N
         if member.phase == member.stride:
             reading = _read(member, memory, member.total / member.present)
             member.doubt = (
-                max(member.doubt - 1, 0) if member.present else min(member.doubt + 2, 3 * member.span)
+                max(member.doubt - 1, 0) if member.present else min(member.doubt + 2, 3 * member.span - 2)
             )
             member.reading = reading if member.present and member.doubt <= member.span // 2 else np.nan
             member.phase = member.present = 0

@@ -14,6 +14,7 @@ EXCESS, MISS, VALUE, LEVEL, ERROR, SLOPE, BEND, SIGNALS = range(8)
 ORDER = 32  # past changes in the linear forecast
 LIMIT = 1e12  # units; squares must stay finite in float32
 MEMORY = 4096  # samples over which the usual level and range are remembered
+GAPS = 32  # values over which the usual gap is remembered
 FIRST_CHANGE = 0.1  # units; the size given to the first change of a stream that was constant
 
 SOURCE = np.dtype(
@@ -25,6 +26,8 @@ SOURCE = np.dtype(
         ("level", "f8"),
         ("seen", "f8"),
         ("last", "f8"),
+        ("gap", "f8"),  # missing samples since the last value,
+        ("usual_gap", "f8"),  # and how many usually lie between two values
         ("blind", "f8"),  # samples until the forecast has recovered from a gap
         ("weights", "f8", (ORDER,)),
         ("changes", "f8", (ORDER,)),  # newest first
@@ -42,6 +45,20 @@ def _tame(source: Any, value: float) -> float:
     return tamed
 
 
+@kernel(inline="always")
+def _value(source: Any, sample: float) -> float:
+    """The sample in units. A gap no longer than usual, as a slow sensor leaves, holds the value before it."""
+    if not math.isfinite(sample):
+        source.gap += 1
+        return source.last if source.gap <= 2 * source.usual_gap + 0.8 else np.nan
+    source.usual_gap += (min(source.gap, 2 * source.usual_gap + 1) + 1e-9 - source.usual_gap) / GAPS
+    source.gap = 0
+    deviation = sample - source.center
+    if source.unit == 0:
+        source.unit = min(abs(deviation) / FIRST_CHANGE, 1e300)
+    return min(max(deviation / source.unit, -LIMIT), LIMIT) if deviation else 0.0
+
+
 @kernel
 def derive(source: Any, values: Floats, signals: Floats) -> None:
     """Write the signals of `values[i]` to `signals[:, i]`."""
@@ -52,11 +69,8 @@ def derive(source: Any, values: Floats, signals: Floats) -> None:
             expected += weights[lag] * changes[lag]
         for signal in range(SIGNALS):
             signals[signal, row] = np.nan
-        if math.isfinite(values[row]):
-            deviation = values[row] - source.center
-            if source.unit == 0:
-                source.unit = min(abs(deviation) / FIRST_CHANGE, 1e300)
-            value = min(max(deviation / source.unit, -LIMIT), LIMIT) if deviation else 0.0
+        value = _value(source, values[row])
+        if not math.isnan(value):
             tamed = _tame(source, value)
             change = tamed - source.last
             signals[EXCESS, row] = value - source.level

@@ -24,6 +24,8 @@ YARDSTICK = np.dtype(
         ("needed", "i8"),  # readings to learn before judging any
         ("window", "i8"),  # readings closer than this are not independent
         ("give", "f8"),  # the share of the way that the peak moves to a higher reading
+        ("youth", "f8"),  # the peak also fades as `learned` to minus this power: early peaks are often flukes
+        ("caution", "f8"),  # how much wider the spread is while only one window has been learned
         ("learned", "i8"),
         ("block", "i8"),  # the length of this block,
         ("filled", "i8"),  # how much of it has come,
@@ -61,10 +63,11 @@ def _learn(yardstick: Any) -> None:
     deviation = top - yardstick.mean
     yardstick.mean += rate * deviation
     yardstick.variance += rate * ((1 - rate) * deviation * deviation - yardstick.variance)
-    yardstick.peak += yardstick.block / HORIZON * (yardstick.mean - yardstick.peak)
+    fading = yardstick.block / HORIZON + yardstick.youth * yardstick.block / yardstick.learned
+    yardstick.peak += fading * (yardstick.mean - yardstick.peak)
     yardstick.peak = top if rate == 1 else yardstick.peak + yardstick.give * max(top - yardstick.peak, 0.0)
     width = yardstick.peak - yardstick.mean + math.sqrt(yardstick.variance) / 2
-    yardstick.spread = max(width, MIN_SPREAD) * (1 + yardstick.window / yardstick.learned / 2)
+    yardstick.spread = max(width, MIN_SPREAD) * (1 + yardstick.caution * yardstick.window / yardstick.learned)
     yardstick.usual = yardstick.recent if adapted(yardstick) else yardstick.mean
     yardstick.block = min(max(yardstick.block, yardstick.learned // BLOCKS), LONGEST_BLOCK)
     yardstick.filled = 0

@@ -8,24 +8,38 @@ import numpy as np
 from monitor.kernels.arrays import Floats, Records
 from monitor.kernels.bar import BAR, height
 from monitor.kernels.jit import kernel
+from monitor.kernels.precedents import PRECEDENTS, nearest
 
-MAX_MEMBERS = 40
-SOLOISTS = 5  # members that can alert alone, each with a bar of its own
-LOWEST_BAR = 0.35  # for the mean square of the other members' surprises
+VOTERS = 28  # the first members
+SOLOISTS = 5  # the others, which alert alone, each with a bar of its own
+MEMBERS = VOTERS + SOLOISTS
+LOWEST_BAR = 0.53  # for the root mean square of the voters' surprises
 LINGER = 0.97  # of a surprise, each sample: members notice one event at different times
+ORDINARY = 0.25  # the root mean square of surprises that needs no precedent
+LIKENESS = 0.65  # of a pattern's size: a precedent further away than this accounts for none of it
 SHORT = 16  # samples; members with windows up to this speak of the present
 ECHO = 32  # samples of calm among those, after which the others only echo an event
-FILLER = 0.4  # how much of the way to 1 a sample's own size can take its score
 
 VERDICT = np.dtype(
     [
         ("bar", BAR),
         ("own_bars", BAR, (SOLOISTS,)),
-        ("lingering", "f8", (MAX_MEMBERS,)),
         ("struck", "i8"),  # whether the short members have been loud in this event
         ("calm", "i8"),  # samples since they last stirred
-    ]
+        ("pattern", "f4", (VOTERS,)),  # the lingering surprises, each times the root of its weight
+        ("precedents", "f4", (VOTERS, PRECEDENTS)),
+    ],
+    align=True,
 )
+
+
+@kernel(inline="always")
+def _unprecedented(verdict: Any, size: float) -> float:
+    """The size of the pattern, less what a precedent accounts for."""
+    if size <= ORDINARY:
+        return size
+    distance = nearest(verdict.precedents, verdict.pattern) / size
+    return ORDINARY + (size - ORDINARY) * min(1.0, distance / LIKENESS)
 
 
 @kernel(inline="always")
@@ -38,36 +52,29 @@ def _without_echo(verdict: Any, score: float, present: float) -> float:
 
 @kernel
 def weigh(verdict: Any, members: Records, values: Floats, surprises: Floats, scores: Floats) -> None:
-    """Score the values from `surprises[member, row]`. The second member watches their size."""
-    lingering = verdict.lingering
+    """Score the values from `surprises[member, row]`. The voters' weights add up to 1."""
+    pattern = verdict.pattern
     for row in range(len(scores)):
         if not math.isfinite(values[row]):
             scores[row] = np.nan
             continue
-        squares = weights = short_squares = short_weights = whole = alone = 0.0
-        soloists = 0
-        for index in range(len(members)):
+        squares = weights = short_squares = short_weights = alone = 0.0
+        for index in range(VOTERS):
             member, surprise = members[index], surprises[index, row]
             known = 0.0 if math.isnan(surprise) else member.weight
-            surprise = surprise if surprise > 0 else 0.0
-            if member.alone:
-                own = known * surprise / member.alone
-                alone = max(alone, own / height(verdict.own_bars[soloists], own))
-                soloists += 1
-                continue
-            lingering[index] = max(surprise, LINGER * lingering[index] if lingering[index] > 1e-3 else 0.0)
-            squares += known * lingering[index] ** 2
+            vote = surprise * math.sqrt(member.weight) if surprise > 0 else 0.0
+            pattern[index] = max(vote, LINGER * pattern[index] if pattern[index] > 1e-4 else 0.0)
+            squares += pattern[index] ** 2
             weights += known
-            whole += member.weight
             if member.window <= SHORT:
-                short_squares += known * surprise**2
+                short_squares += vote**2
                 short_weights += known
+        for index in range(SOLOISTS):
+            member, surprise = members[VOTERS + index], surprises[VOTERS + index, row]
+            own = surprise * member.weight if surprise > 0 else 0.0
+            alone = max(alone, own / height(verdict.own_bars[index], own))
         # While few members have learned enough to speak, those few do not decide for all.
-        joint = math.sqrt(squares / max(weights, whole / 3) / LOWEST_BAR)
+        joint = _unprecedented(verdict, math.sqrt(squares)) / math.sqrt(max(weights, 1 / 3)) / LOWEST_BAR
         bar = height(verdict.bar, joint)
-        present = short_squares / max(short_weights, 1.0) / LOWEST_BAR / bar**2
-        score = _without_echo(verdict, max(joint / bar, alone) ** 2, present)
-        # Outliers too common to alert on still rank above the samples around them.
-        if score < 1 and not math.isnan(surprises[1, row]):
-            score += (1 - score) * members[1].weight * FILLER * math.exp(2 * min(surprises[1, row], 0.0))
-        scores[row] = score
+        present = short_squares / max(short_weights, 1 / VOTERS) / (LOWEST_BAR * bar) ** 2
+        scores[row] = _without_echo(verdict, max(joint / bar, alone) ** 2, present)

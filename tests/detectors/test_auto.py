@@ -155,6 +155,44 @@ def test_a_gap_in_a_cycle_is_no_anomaly():
     assert not alerts(values)
 
 
+@pytest.mark.parametrize("every", [2, 3, 10])
+@pytest.mark.parametrize("in_warmup", [True, False])
+def test_a_spike_alerts_between_regular_gaps(every, in_warmup):
+    values, time = noise(6000), np.arange(6000)
+    values[(time % every > 0) & (in_warmup | (time > 2000))] = np.nan
+    values[4020] += 15
+    assert [alert.fired for alert in fired(alerts(values), 3000, 6000)] == [4020]
+
+
+def test_a_spike_alerts_on_the_first_sample_after_a_gap():
+    values = noise(4000)
+    values[2990:3000] = np.nan
+    values[3000] += 30
+    assert [alert.fired for alert in alerts(values)] == [3000]
+
+
+def flushed(*starts):
+    """A pump's cycle, which a flush interrupts for 150 samples."""
+    values = sine(31_000)
+    for start in starts:
+        values[start : start + 150] = 2 * np.sign(np.sin(np.arange(150) / 6)) + 0.05 * noise(150, start)
+    return values
+
+
+def test_a_rare_event_of_the_warmup_scores_low_when_it_returns():
+    seen, new = (
+        monitor.score(flushed(*starts), 20_000).score[24_000:24_150] for starts in ([5000, 24_000], [24_000])
+    )
+    assert np.median(seen) < 1
+    assert np.median(new) > 10
+
+
+def test_a_rare_event_of_the_warmup_does_not_hide_a_smaller_fault():
+    values = flushed(5000)
+    values[30_050:30_100] += 0.7 * np.sin(np.arange(50) * np.pi / 50) ** 2
+    assert fired(alerts(values, train=20_000), 30_050, 30_150)
+
+
 @pytest.mark.parametrize("height", [12, 50])
 @pytest.mark.parametrize("factor", [0, 2])
 def test_a_regular_spike_alerts_only_when_missing_or_doubled(height, factor):

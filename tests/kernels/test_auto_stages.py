@@ -4,7 +4,8 @@ import numpy as np
 import pytest
 from scipy.signal import lfilter
 
-from monitor.kernels import bar, members, signals, surprise
+from monitor.kernels import bar, members, outliers, precedents, signals, surprise
+from monitor.kernels.policy import RELEASE
 
 
 def noise(samples):
@@ -38,6 +39,15 @@ def test_an_outlier_keeps_its_size_in_two_signals_only():
     derived = np.empty((signals.SIGNALS, 1))
     signals.derive(record(signals.SOURCE, unit=1.0, low=-3.0, high=3.0), np.array([1e6]), derived)
     assert derived[:, 0].tolist() == [1e6, 1e6, 9, 9, 9, 9, 9]
+
+
+def test_only_a_gap_of_the_usual_length_holds_the_last_value():
+    values = np.where(np.arange(600) % 3 == 0, noise(600), np.nan)
+    values[400:500] = np.nan
+    derived = np.empty((signals.SIGNALS, len(values)))
+    signals.derive(record(signals.SOURCE, unit=1.0, low=-9.0, high=9.0), values, derived)
+    np.testing.assert_array_equal(derived[signals.VALUE, 300:399], np.repeat(values[300:399:3], 3))
+    assert np.isnan(derived[signals.VALUE, 405:501]).all()
 
 
 def readings(measure, values, span, stride, history=0, typical=0.1):
@@ -76,18 +86,19 @@ def profile(steps, span, history, rate, inherited):
     return nearest
 
 
-@pytest.mark.parametrize("measure", [members.SHAPE, members.FORM, members.ROUGHNESS])
+@pytest.mark.parametrize("measure", [members.SHAPE, members.FORM, members.ROUGHNESS, members.COURSE])
 @pytest.mark.parametrize(("span", "stride"), [(4, 1), (16, 3)])
 def test_searches_equal_brute_force(measure, span, stride):
     values, history, rate = abs(noise(2000 * stride)), 60, 2 / span
     steps = values.reshape(-1, stride).mean(axis=1)
     if measure == members.ROUGHNESS:
         steps = np.log(steps + 0.03)
-    else:
+    elif measure != members.COURSE:
         steps -= np.r_[0, fading(steps, rate)[:-1]]
     if measure == members.FORM:
         steps /= np.sqrt(fading(steps**2 + 1e-4 - 1, rate) + 1)
-    nearest = profile(steps, span, history, rate, members.INHERITED * (measure == members.SHAPE))
+    inherited = members.INHERITED * (measure in (members.SHAPE, members.COURSE))
+    nearest = profile(steps, span, history, rate, inherited)
     settled = slice(1700, None)  # a lag's first distance is an estimate, which fades
     np.testing.assert_allclose(
         readings(measure, values, span, stride, history)[settled],
@@ -111,6 +122,25 @@ def test_surprise_is_measured_against_earlier_block_maxima():
     spread = tops.max() - tops.mean() + tops.std() / 2
     assert np.isnan(judged[:1009]).all()
     assert judged[1009] == pytest.approx((values[1009] - tops.mean()) / spread, rel=0.01)
+
+
+def test_the_nearest_precedent_equals_brute_force():
+    earlier, pattern = np.split(noise(20 * (precedents.PRECEDENTS + 1)).astype("f4"), [-20])
+    earlier = earlier.reshape(20, -1)
+    expected = np.linalg.norm(earlier.T - pattern, axis=1).min()
+    assert precedents.nearest(earlier, pattern) == pytest.approx(expected)
+
+
+def test_outliers_raise_low_scores_but_never_hold_an_alert_open():
+    derived, before = np.tile(noise(3000), (signals.SIGNALS, 1)), np.linspace(0, 2, 3000)
+    derived[:, ::50] = 30
+    outlying, scores = np.empty(3000), before.copy()
+    usual = record(outliers.OUTLIERS, seen=1, deviation=1.0)
+    outliers.rank_outliers(usual, derived, np.zeros((2, 3000)), 0.0, outlying, scores)
+    assert outlying[:1200:50].min() > 0.99
+    assert np.median(outlying[:1200]) < 0.01
+    np.testing.assert_allclose(scores, before + np.maximum(RELEASE - before, 0) * outliers.FILLER * outlying)
+    np.testing.assert_array_equal(scores >= RELEASE, before >= RELEASE)
 
 
 @pytest.mark.parametrize("events", [3, 4, 9, 10, 40])
