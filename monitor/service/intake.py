@@ -11,6 +11,9 @@ from typing import Any
 from monitor.engine.batch import Batch, Run
 from monitor.engine.records import Record
 
+# A commit and its scoring cost as much as ten small requests do, so a crowd of those waits for company.
+CROWD, SMALL, LINGER = 8, 2000, 0.004  # requests, values, seconds
+
 Item = Run | Record
 Request = tuple[Item, asyncio.Future[Any]]
 
@@ -40,8 +43,7 @@ class Intake:
         future = self._loop.create_future()
         self.pending += _weight(item)
         self._requests.append((item, future))
-        # A commit costs as much as ten small requests. Waiting for the end of the loop's turn makes the
-        # groups large when the loop is busy, and delays nothing when it is not.
+        # The end of the loop's turn comes at once if it is idle, and after a large group if it is busy.
         if not self._calling:
             self._calling = True
             self._loop.call_soon(self._call)
@@ -62,6 +64,8 @@ class Intake:
             going = self._calls.get()
             if requests := [self._requests.popleft() for _ in range(len(self._requests))]:
                 self._serve(requests)
+            if len(requests) >= CROWD and self.pending < SMALL:
+                time.sleep(LINGER)
 
     def _serve(self, requests: list[Request]) -> None:
         # Requests that are in flight together have no order, so the runs of each width can share a batch.
