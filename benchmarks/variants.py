@@ -65,6 +65,7 @@ class Recording:
             signals.derive(header["source"], values, derived)
             for yardstick, readings in zip(yardsticks, surprises, strict=True):
                 judge(yardstick, readings)
-            weigh(header["verdict"], table, values, surprises, scores[block])
-            rank_outliers(header["outliers"], derived, surprises, 0.0, np.empty(len(values)), scores[block])
+            shares = np.empty(len(values))
+            weigh(header["verdict"], table, values, surprises, shares, scores[block])
+            rank_outliers(header["outliers"], derived, surprises, 0.0, shares, scores[block])
         return scores

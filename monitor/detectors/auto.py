@@ -45,7 +45,7 @@ def locate(state: Floats, values: Floats, scores: Floats, notes: Notes) -> Float
         evidence = np.empty((auto.EVIDENCE, len(values[block])))
         auto.trace(state, values[block], scores[block], notes[block], evidence)
         for window, weight, surprises in zip(windows, weights, evidence[auto.SURPRISES :], strict=False):
-            squares[window][block] += weight * np.fmax(surprises, 0) ** 2
+            squares[window][block] += weight * (np.fmax(surprises, 0) * evidence[auto.NOVELTY]) ** 2
         outlying[block] = evidence[auto.OUTLYING]
     heard = np.sign(scores)  # NaN where missing, 0 where the direction silenced an event
     located = np.sum([spread_back(part * heard, window) for window, part in squares.items()], axis=0)

@@ -28,8 +28,9 @@ _MEMBERS = HEADER.itemsize // 8
 _YARDSTICKS = _MEMBERS + MEMBERS * MEMBER.itemsize // 8
 TABLES = _YARDSTICKS + MEMBERS * YARDSTICK.itemsize // 8
 
-# Rows of the evidence: each member's readings, then its surprises, then how much of an outlier a sample is.
-SURPRISES, OUTLYING, EVIDENCE = MEMBERS, 2 * MEMBERS, 2 * MEMBERS + 1
+# Rows of the evidence: each member's readings, its surprises, their novelty, and how far a sample lies out.
+SURPRISES = MEMBERS
+NOVELTY, OUTLYING, EVIDENCE = range(2 * MEMBERS, 2 * MEMBERS + 3)
 
 
 def parts(state: Floats) -> tuple[Records, Records, Records]:
@@ -59,7 +60,7 @@ def trace(state: Floats, values: Floats, scores: Floats, notes: Notes, evidence:
     surprises = carray(stack(_SURPRISES, np.float64), (MEMBERS, BLOCK))
     for first in range(0, len(values), BLOCK):
         stop = min(first + BLOCK, len(values))
-        block, outlying = scores[first:stop], carray(stack(BLOCK, np.float64), stop - first)
+        block, shares = scores[first:stop], carray(stack(BLOCK, np.float64), stop - first)
         derive(header.source, values[first:stop], signals)
         for index in range(MEMBERS):
             member, readings = members[index], surprises[index, : stop - first]
@@ -67,10 +68,11 @@ def trace(state: Floats, values: Floats, scores: Floats, notes: Notes, evidence:
             _note(evidence, index, first, readings)
             judge(yardsticks[index], readings)
             _note(evidence, SURPRISES + index, first, readings)
-        weigh(header.verdict, members, values[first:stop], surprises, block)
+        weigh(header.verdict, members, values[first:stop], surprises, shares, block)
+        _note(evidence, np.int64(NOVELTY), first, shares)
         explain(header.event, members, yardsticks, signals, surprises, header.sign, block, notes[first:stop])
-        rank_outliers(header.outliers, signals, surprises, header.sign, outlying, block)
-        _note(evidence, np.int64(OUTLYING), first, outlying)
+        rank_outliers(header.outliers, signals, surprises, header.sign, shares, block)
+        _note(evidence, np.int64(OUTLYING), first, shares)
 
 
 @kernel

@@ -10,7 +10,7 @@ from monitor.kernels.bar import BAR, height
 from monitor.kernels.jit import kernel
 from monitor.kernels.precedents import PRECEDENTS, nearest
 
-VOTERS = 28  # the first members
+VOTERS = 28  # the first members, whose weights add up to 1
 SOLOISTS = 5  # the others, which alert alone, each with a bar of its own
 MEMBERS = VOTERS + SOLOISTS
 LOWEST_BAR = 0.53  # for the root mean square of the voters' surprises
@@ -34,12 +34,12 @@ VERDICT = np.dtype(
 
 
 @kernel(inline="always")
-def _unprecedented(verdict: Any, size: float) -> float:
-    """The size of the pattern, less what a precedent accounts for."""
+def _novelty(verdict: Any, size: float) -> float:
+    """The share of the pattern's size that no precedent accounts for."""
     if size <= ORDINARY:
-        return size
+        return 1.0
     distance = nearest(verdict.precedents, verdict.pattern) / size
-    return ORDINARY + (size - ORDINARY) * min(1.0, distance / LIKENESS)
+    return (ORDINARY + (size - ORDINARY) * min(1.0, distance / LIKENESS)) / size
 
 
 @kernel(inline="always")
@@ -51,12 +51,14 @@ def _without_echo(verdict: Any, score: float, present: float) -> float:
 
 
 @kernel
-def weigh(verdict: Any, members: Records, values: Floats, surprises: Floats, scores: Floats) -> None:
-    """Score the values from `surprises[member, row]`. The voters' weights add up to 1."""
+def weigh(
+    verdict: Any, members: Records, values: Floats, surprises: Floats, novelty: Floats, scores: Floats
+) -> None:
+    """Score the values from `surprises[member, row]`, and write their `novelty`."""
     pattern = verdict.pattern
     for row in range(len(scores)):
         if not math.isfinite(values[row]):
-            scores[row] = np.nan
+            scores[row] = novelty[row] = np.nan
             continue
         squares = weights = short_squares = short_weights = alone = 0.0
         for index in range(VOTERS):
@@ -73,8 +75,9 @@ def weigh(verdict: Any, members: Records, values: Floats, surprises: Floats, sco
             member, surprise = members[VOTERS + index], surprises[VOTERS + index, row]
             own = surprise * member.weight if surprise > 0 else 0.0
             alone = max(alone, own / height(verdict.own_bars[index], own))
+        novelty[row] = _novelty(verdict, math.sqrt(squares))
         # While few members have learned enough to speak, those few do not decide for all.
-        joint = _unprecedented(verdict, math.sqrt(squares)) / math.sqrt(max(weights, 1 / 3)) / LOWEST_BAR
+        joint = math.sqrt(squares / max(weights, 1 / 3)) * novelty[row] / LOWEST_BAR
         bar = height(verdict.bar, joint)
         present = short_squares / max(short_weights, 1 / VOTERS) / (LOWEST_BAR * bar) ** 2
         scores[row] = _without_echo(verdict, max(joint / bar, alone) ** 2, present)
