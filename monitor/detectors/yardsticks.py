@@ -51,7 +51,7 @@ def _patterns(members: Records, yardsticks: Records, readings: Floats, filling: 
     for voter in np.flatnonzero((yardsticks["learned"] >= yardsticks["needed"])[:VOTERS]).tolist():
         surprises = (readings[voter] - yardsticks["usual"][voter]) / yardsticks["spread"][voter]
         surprises[: filling[voter]] = 0
-        votes = np.log(np.fmax(surprises, 1e-9) * np.sqrt(members["weight"][voter]))
+        votes = np.log(np.fmax(surprises * np.sqrt(members["weight"][voter]), 1e-9))
         patterns[voter] = np.exp(np.maximum.accumulate(votes - fading) + fading)
     return patterns
 

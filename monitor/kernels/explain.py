@@ -75,7 +75,8 @@ def _begin(event: Any, usual_level: float) -> None:
 
 @kernel(inline="always")
 def _follow(event: Any, signals: Floats, row: int, jumped: bool) -> None:
-    value = signals[VALUE, row] if event.sudden and event.age <= 2 * BRIEF else event.level
+    # A spike lasts for a while in the mean value, and would pass for a step.
+    value = signals[VALUE, row] if event.sudden and event.steady <= 2 * BRIEF else event.level
     miss, distance = abs(signals[MISS, row]), abs(value - event.origin)
     if jumped and miss > event.worst / 3:
         event.worst = max(event.worst, miss)

@@ -6,7 +6,7 @@ import numpy as np
 
 from monitor.kernels.arrays import Floats, Ints, Notes, Records
 from monitor.kernels.jit import kernel
-from monitor.kernels.notes import ADAPTED, BLAME, BLAMED, KIND, LAG, LEVEL_SHIFT, SHAPE, SPIKE, UNKNOWN
+from monitor.kernels.notes import ADAPTED, BLAME, BLAMED, DRIFT, KIND, LAG, LEVEL_SHIFT, SHAPE, SPIKE, UNKNOWN
 
 RELEASE = 0.8  # hysteresis: an open alert lasts while scores reach this share of the threshold
 HOLD = 50  # and it closes after this many scored samples below that level
@@ -55,8 +55,8 @@ def _evidence(episode: Any, score: float, threshold: float) -> int:
     # An outlier echoes while it is in a detector's windows, as a fading score or as an odd shape.
     if score < max(FAR * threshold, episode.peak / 8) or episode.kind in (SPIKE, SHAPE):
         return 0
-    # Rare counts and heavy tails can pass for drifting, stuck or noisy for a while, but not for a step.
-    return SURE if episode.kind == LEVEL_SHIFT else 1
+    # Rare counts and heavy tails can pass for stuck or noisy for a while, but hardly for a change of level.
+    return SURE if episode.kind == LEVEL_SHIFT else 2 if episode.kind == DRIFT else 1
 
 
 @kernel(inline="always")

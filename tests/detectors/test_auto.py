@@ -89,6 +89,12 @@ def test_a_fault_that_comes_back_alerts_each_time():
     ]
 
 
+def test_a_second_spike_does_not_make_a_level_shift():
+    values = np.random.default_rng([5, 550]).pareto(1.5, 7000)
+    assert min(values[[6286, 6332]]) > 400  # the first alerts a sample late
+    assert {alert.kind for alert in fired(alerts(values), 6285, 6400)} == {"spike"}
+
+
 def test_a_larger_fault_scores_higher():
     peaks = []
     for size in (10, 100, 10_000):

@@ -5,7 +5,7 @@ import monitor
 from monitor.engine.alerts import find_episodes
 from monitor.engine.settings import Overrides, Rule, Rules
 from monitor.engine.severity import SEVERITIES, severity
-from monitor.kernels.notes import KIND, LEVEL_SHIFT, SPIKE, STUCK, UNKNOWN, WIDTH
+from monitor.kernels.notes import DRIFT, KIND, LEVEL_SHIFT, SPIKE, STUCK, UNKNOWN, WIDTH
 
 
 def severities(episodes):
@@ -22,6 +22,8 @@ def severities(episodes):
         ([2] * 20 + [1] * 500, LEVEL_SHIFT, "critical"),
         ([30] * 500, SPIKE, "warning"),
         ([30] + [3] * 500, LEVEL_SHIFT, "warning"),
+        ([2] * 49, DRIFT, "warning"),
+        ([2] * 50, DRIFT, "critical"),
         ([2] * 99, STUCK, "warning"),
         ([2] * 100, STUCK, "critical"),
         ([30] + [1] * 20, UNKNOWN, "critical"),
