@@ -21,7 +21,8 @@ MAX_LAG = 2**15 - 1
 
 EVENT = np.dtype(
     [
-        ("level", "f8"),  # the mean value of late
+        ("previous", "f8", (2,)),  # values, newest first
+        ("level", "f8"),  # the mean of late of the median of three values, which a lone spike does not move
         ("bend", "f8"),  # the mean bend of late,
         ("usual_bend", "f8"),  # and outside events
         ("still", "i8"),  # samples since the value last changed
@@ -52,7 +53,10 @@ def _watch(event: Any, signals: Floats, row: int, score: float, jumped: bool) ->
     event.steady = 0 if jumped else event.steady + 1
     event.still = event.still + 1 if signals[SLOPE, row] == 0 else 0
     event.stirring = event.stirring + 1 if score >= STIRRING else 0
-    event.level += (signals[VALUE, row] - event.level) / BRIEF
+    value, previous = signals[VALUE, row], event.previous
+    median = min(max(value, min(previous[0], previous[1])), max(previous[0], previous[1]))
+    event.level += (median - event.level) / BRIEF
+    previous[0], previous[1] = value, previous[0]
     if not math.isnan(signals[BEND, row]):
         event.bend += (signals[BEND, row] - event.bend) / (2 * BRIEF)
         event.usual_bend += 0.0 if event.left else (signals[BEND, row] - event.usual_bend) / SLOW
@@ -75,7 +79,7 @@ def _begin(event: Any, usual_level: float) -> None:
 
 @kernel(inline="always")
 def _follow(event: Any, signals: Floats, row: int, jumped: bool) -> None:
-    # A spike lasts for a while in the mean value, and would pass for a step.
+    # A burst lasts for a while in the level, and would pass for a step.
     value = signals[VALUE, row] if event.sudden and event.steady <= 2 * BRIEF else event.level
     miss, distance = abs(signals[MISS, row]), abs(value - event.origin)
     if jumped and miss > event.worst / 3:
