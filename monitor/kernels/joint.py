@@ -19,7 +19,7 @@ from monitor.kernels.channels import each_channel
 from monitor.kernels.departure import DEPARTURE, depart
 from monitor.kernels.jit import kernel
 from monitor.kernels.memory import pointer
-from monitor.kernels.notes import ADAPTED, KIND, LAG, LEVEL_SHIFT, RELATION, STUCK
+from monitor.kernels.notes import ADAPTED, KIND, LAG, LEVEL_SHIFT, RELATION, SHAPE, STUCK
 from monitor.kernels.policy import HOLD, RELEASE
 from monitor.kernels.welford import directed
 
@@ -126,8 +126,10 @@ def rehearse(state: Floats, warmup: Floats, first: int) -> None:
 @kernel(inline="always")
 def _explain(sensor: Any, tracks: Records, evidence: float, relation: float, notes: Notes, row: int) -> None:
     """A channel's own account of an event stands while its evidence lasts; failing that, the tracks'."""
-    if evidence < FAINT or notes[row, KIND] == STUCK or (notes[row, KIND] and relation < 0.75 * evidence):
-        sensor.kind = notes[row, KIND]
+    own = notes[row, KIND]
+    telling = own and not (own == SHAPE and sensor.kind == RELATION)  # "shape" only says "something else"
+    if evidence < FAINT or own == STUCK or (telling and relation < 0.75 * evidence):
+        sensor.kind = own
     elif not sensor.kind and evidence >= LOUD:
         sensor.kind = RELATION if relation > evidence / 2 else LEVEL_SHIFT
     notes[row, KIND] = sensor.kind

@@ -3,6 +3,7 @@ import pytest
 from scipy.signal import lfilter
 
 import monitor
+from monitor.client.simulation import sensors
 from monitor.kernels.departure import DEPARTURE, depart
 
 STEPS = np.arange(6000)[:, None]
@@ -105,3 +106,8 @@ def test_a_departure_is_the_averages_distance_from_its_past():
         steadiness = min(np.sum(np.diff(past) ** 2) / now / (0.2 * past.var()), 1)
         expected = (averages[now] - past.mean()) / past.std() * steadiness**0.2 / (1 + 20 / (now + 1))
         assert departures[now] == pytest.approx(expected, rel=1e-4)
+
+
+def test_a_broken_relation_is_not_renamed_as_it_fades():
+    [pump] = (sensor for sensor in sensors(0.0) if sensor.name == "pump")
+    assert [alert.kind for alert in monitor.score(pump.values, 2000).alerts] == ["relation"]
