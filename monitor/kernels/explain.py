@@ -86,7 +86,8 @@ def _follow(event: Any, signals: Floats, row: int, jumped: bool) -> None:
         event.worst = max(event.worst, miss)
         event.jumps += 1
     event.rough += signals[BEND, row] > ROUGH * event.usual_bend
-    event.furthest = max(event.furthest, distance)
+    # Between rare counts the level stays a little below the mean. Beside the counts, that is no departure.
+    event.furthest = max(event.furthest, distance, abs(signals[VALUE, row] - event.origin) / BRIEF)
     event.away = event.away + 1 if distance > event.furthest / 3 else 0
 
 

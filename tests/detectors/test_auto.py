@@ -155,6 +155,14 @@ def test_awkward_normal_streams_do_not_alert_steadily(make):
     assert np.mean(scores.score[TRAIN:] >= 1) < 0.02
 
 
+def test_the_zeros_between_rare_counts_are_no_drift():
+    values = np.zeros(7000)
+    values[[267, 496, 953, 1911, 2322, 2839, 3996, 4413, 4596, 6527, 6599]] = 1
+    kinds = [alert.kind for alert in alerts(values)]
+    assert kinds
+    assert "drift" not in kinds
+
+
 def test_a_gap_in_a_cycle_is_no_anomaly():
     values = sine(5000)
     values[3000:3137] = np.nan
