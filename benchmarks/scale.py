@@ -57,12 +57,10 @@ def feed(service: Served, streams: int, rounds: range) -> None:
 
 def _spike(connection: HTTPConnection, round_: int) -> None:
     """Close the last alert and open another, then wait to see that one."""
-    reply = json.loads(
-        ask(connection, "/v1/streams/probe/samples", json.dumps({"values": [0] * 400 + [1e6]}))
-    )
-    while (json.loads(ask(connection, "/v1/streams/probe"))["alert"] or {}).get("fired") != reply[
-        "samples"
-    ] - 1:
+    body, path = json.dumps({"values": [0] * 400 + [1e6]}), "/v1/streams/probe"
+    while not (samples := json.loads(ask(connection, f"{path}/samples", body)).get("samples")):
+        time.sleep(0.01)  # after a 503, which counts in the time
+    while (json.loads(ask(connection, path))["alert"] or {}).get("fired") != samples - 1:
         time.sleep(0.0005)
 
 
@@ -71,9 +69,11 @@ def latency(folder: str) -> Results:
         service.post("probe", np.random.default_rng(0).normal(size=1000), scores=True)
         for samples, connections in ((1, 512), (5000, 32)):
             path = "/v1/streams/{}/samples"
-            full = drive(service.port, posts(path, samples, connections), 5)
+            full = drive(service.port, posts(path, samples, connections), 20)
             settle(service)
             half = full.accepted / (time.perf_counter() - full.start) / 2
+            yield f"Full load for 20 s, {samples:,} a request", f"{2 * half * samples:,.0f} samples/s"
+            time.sleep(10)  # for the checkpoints that it left to do
             with Prober(service, _spike) as prober:
                 drive(service.port, posts(path, samples, connections), 15, rate=half)
             yield (
