@@ -50,7 +50,9 @@ def _value(source: Any, sample: float) -> float:
     """The sample in units. A gap no longer than usual, as a slow sensor leaves, holds the value before it."""
     if not math.isfinite(sample):
         source.gap += 1
+        # A gap of one is usual once a tenth of the values follow one.
         return source.last if source.gap <= 2 * source.usual_gap + 0.8 else np.nan
+    # One outage counts for little, and the constant keeps the mean out of slow subnormal numbers.
     source.usual_gap += (min(source.gap, 2 * source.usual_gap + 1) + 1e-9 - source.usual_gap) / GAPS
     source.gap = 0
     deviation = sample - source.center
