@@ -60,13 +60,15 @@ def admit(catalog: Catalog, batch: Batch) -> Outcome:
     outcome = Outcome(
         np.zeros(len(batch.streams), admission.RECEIPT), batch.bounds, np.empty(size, np.int64), {}
     )
-    _refuse_far_future(batch, outcome)
+    order: Ints | slice = slice(None)
+    if not admission.is_orderly(batch.bounds, batch.times, batch.received + MAX_AHEAD):
+        _refuse_far_future(batch, outcome)
+        order = _order(batch)
     streams = _prepare_streams(catalog, batch, outcome)
-    order = _order(batch)
     times = np.empty(size, np.int64) if not len(batch.times) else batch.times[order].copy()
     values = batch.values[order].copy()
-    indices = np.empty(size, np.int64)
-    silent = admission.admit(
+    indices, (owners, generations) = np.empty(size, np.int64), np.empty((2, size), np.int32)
+    accepted, silent = admission.admit(
         catalog.gates,
         streams,
         batch.bounds,
@@ -76,6 +78,8 @@ def admit(catalog: Catalog, batch: Batch) -> Outcome:
         times,
         values,
         indices,
+        owners,
+        generations,
         outcome.receipts,
     )
     outcome.indices[order] = indices
@@ -86,13 +90,12 @@ def admit(catalog: Catalog, batch: Batch) -> Outcome:
         receipts = outcome.receipts[heard][first]
         catalog.close_silences(numbers, receipts["samples"] - receipts["accepted"], batch.received)
     _explain(catalog, batch, streams, outcome)
-    if accepted := outcome.accepted:
-        owners = np.repeat(streams, outcome.receipts["accepted"])
-        if accepted < size:
-            new = indices >= 0
-            indices, times, values = indices[new], times[new], values[new]
-        generations = catalog.gates["generation"][owners]
-        catalog.events.append(Rows(owners, generations, indices, times, values, np.full(accepted, np.nan)))
+    rows = Rows(owners[:accepted], generations[:accepted], indices, times, values, np.full(accepted, np.nan))
+    if accepted < size:
+        new = indices >= 0
+        rows = rows._replace(indices=indices[new], times=times[new], values=values[new])
+    if accepted:
+        catalog.events.append(rows)
     return outcome
 
 
@@ -103,34 +106,32 @@ def _refuse(outcome: Outcome, run: int, verdict: int, reason: str) -> None:
 
 def _refuse_far_future(batch: Batch, outcome: Outcome) -> None:
     rows = np.flatnonzero(batch.times > batch.received + MAX_AHEAD)
-    if not len(rows):
-        return
     runs, first = np.unique(np.searchsorted(batch.bounds, rows, side="right") - 1, return_index=True)
     for run, time in zip(runs.tolist(), batch.times[rows[first]].tolist(), strict=True):
         when = np.datetime64(time // SECOND, "s")
         _refuse(outcome, run, AHEAD, f"the timestamp {when}Z is more than a day ahead of the service's clock")
 
 
-def _order(batch: Batch) -> Ints | slice:
+def _order(batch: Batch) -> Ints:
     """The order of rows in which each run that has no offset is sorted by time."""
     falls = np.flatnonzero(batch.times[1:] < batch.times[:-1]) + 1
     runs = np.searchsorted(batch.bounds, falls, side="right") - 1
     runs = runs[batch.bounds[runs] != falls]
     if len(batch.offsets):
         runs = runs[batch.offsets[runs] < 0]
-    if not len(runs):
-        return slice(None)
     run_of_row = np.repeat(np.arange(len(batch.streams)), np.diff(batch.bounds))
     return np.lexsort((np.where(np.isin(run_of_row, runs), batch.times, 0), run_of_row))
 
 
 def _prepare_streams(catalog: Catalog, batch: Batch, outcome: Outcome) -> Numbers:
     """Each run's stream number. The few runs that create or change a stream are dealt with one by one."""
+    unusual = np.empty(len(batch.streams), np.bool_)
+    if not (
+        admission.find_unusual(catalog.gates, batch.streams, batch.flags, unusual) or batch.channel_names
+    ):
+        return batch.streams
     streams = batch.streams.copy()
-    unusual = np.empty(len(streams), np.bool_)
-    admission.find_unusual(catalog.gates, streams, batch.flags, unusual)
-    if batch.channel_names:
-        unusual[list(batch.channel_names)] = True
+    unusual[list(batch.channel_names)] = True
     if batch.names:
         ignored = np.fromiter(map(catalog.ignored.__contains__, batch.names), np.bool_, len(batch.names))
         runs = np.flatnonzero(streams < 0)

@@ -1,5 +1,6 @@
 """Byte strings in bulk. A Python object and a `dict` lookup for each would cost more than scoring does."""
 
+import struct
 from array import array
 from collections.abc import Callable
 from typing import NamedTuple, Self
@@ -21,9 +22,9 @@ class Keys(NamedTuple):
 
     @classmethod
     def of(cls, strings: list[bytes]) -> Self:
-        sizes = np.fromiter(map(len, strings), np.int64, len(strings))
-        stops = sizes.cumsum()
-        return cls(np.frombuffer(bytearray().join(strings), np.uint8), stops - sizes, stops)
+        sizes = struct.pack(f"{len(strings) + 1}q", 0, *map(len, strings))  # faster than `np.fromiter`
+        bounds = np.frombuffer(sizes, np.int64).cumsum()
+        return cls(np.frombuffer(bytearray().join(strings), np.uint8), bounds[:-1], bounds[1:])
 
 
 class KeyTable:
@@ -39,7 +40,8 @@ class KeyTable:
         self._buckets = np.full(1 << lookup.BITS, -1, np.int32)
         self._entries, self._stored = array("i"), bytearray()
 
-    def numbers(self, keys: Keys) -> Ints:
+    def find(self, keys: Keys) -> Ints:
+        """Each key's number, or a negative one if it has not been learned."""
         found = np.empty(len(keys.starts), np.int64)
         lookup.look_up(
             self._factors,
@@ -49,6 +51,10 @@ class KeyTable:
             *keys,
             found,
         )
+        return found
+
+    def numbers(self, keys: Keys) -> Ints:
+        found = self.find(keys)
         if len(rows := np.flatnonzero(found < 0)):
             found[rows] = self._add(keys.text.data, keys.starts[rows], keys.stops[rows], ~found[rows])
         return found

@@ -1,12 +1,11 @@
 """Prometheus remote write, versions 1.0 and 2.0: Protobuf in a Snappy block."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from itertools import islice
 from typing import Any, NamedTuple
 
 import cramjam
 import numpy as np
-import pyarrow as pa
 from google.protobuf.message import DecodeError
 
 from monitor.engine.catalog import Catalog
@@ -15,21 +14,18 @@ from monitor.ingest import prometheus_schema as schema
 from monitor.ingest.keys import Keys
 from monitor.ingest.prometheus_series import describe, is_counter
 from monitor.ingest.series import MAX_SAMPLES, Decoded, SeriesTable, TooLargeError
-from monitor.kernels.arrays import Floats, Ints
+from monitor.kernels.arrays import Bytes, Floats, Ints
+from monitor.kernels.series import FRAME, LONGEST_SAMPLE, guess_cuts, join, restore_zeros
 
-STALE = 0x7FF0000000000002  # the NaN that ends a series
 MILLISECOND = 1_000_000
 LATEST = np.iinfo(np.int64).max // MILLISECOND
 MAX_ENTRIES = 200_000  # series and metadata in one request
 MAX_COUNTERS = 10_000  # metrics that only their metadata shows to be counters
 MAX_LABEL_BYTES = 8 * MAX_NAME
 COUNTER_TYPE = 1
-VALUE_TAG, VALUE_BYTES = 9, 9  # field 1, of 64 bits after its tag
 
 # The key of a series of version 2.0 is its symbols, each after this byte, which is in no UTF-8 text.
 SYMBOL = b"\xff"
-FRAME = 2  # bytes before a sample: its tag and its length
-LONGEST_SAMPLE = 20  # bytes of a value and a timestamp
 CHUNK = 1000  # keys of version 2.0 in memory at a time
 
 
@@ -61,11 +57,12 @@ class RemoteWrite:
             raise TooLargeError(f"{MAX_ENTRIES:,} series")
         if outline.v2 if version == 1 else outline.v1:
             raise ValueError(f"the body is of another version than {version}.0, which Content-Type names")
-        keys, counts, milliseconds, values = _split_plain(outline.v1[:]) or _split(request, version)
         table.begin(afresh=self._learn_counters(outline.metadata))
+        samples = _read_v1(table, outline.v1[:]) if version == 1 else _read(table, request, version)
+        _limit(len(samples.values))
         # A time that nanoseconds cannot hold is still too early or too late, and is judged as such.
-        times = np.clip(milliseconds, -LATEST, LATEST) * MILLISECOND
-        return table.gather(np.repeat(table.numbers(keys), counts), times, values, values.view("u8") == STALE)
+        times = samples.milliseconds.clip(-LATEST, LATEST) * MILLISECOND
+        return table.gather(samples.series, times, samples.values)
 
     def _learn_counters(self, metadata: list[bytes]) -> bool:
         """Whether the metadata makes a counter of a metric that was not known as one."""
@@ -102,68 +99,64 @@ def _kept(view: Any, request: bytes) -> list[bytes]:
 
 
 class _Samples(NamedTuple):
-    framed: bytes  # as one series that has nothing else
-    sizes: Ints  # of each, with its frame
+    series: Ints  # numbers in a table
+    milliseconds: Ints
+    values: Floats
+    entries: Ints  # where in the request each one's series stands
 
 
-Split = tuple[Iterable[Keys], Ints | int, Ints, Floats]  # series' keys, their numbers of samples, and those
+def _read_v1(table: SeriesTable, each: list[bytes]) -> _Samples:
+    """Nearly every series is a known key and then one sample, and its labels need no parse.
 
-
-def _samples(series: Keys) -> _Samples:
-    """The library reads series that follow one another as one, with all their samples."""
-    merged = schema.RawSamples.FromString(series.text.data)
-    if len(merged.samples) > MAX_SAMPLES:
-        raise TooLargeError(f"{MAX_SAMPLES:,} samples")
-    merged.DiscardUnknownFields()
-    sizes = np.fromiter(map(len, merged.samples[:]), np.int64, len(merged.samples))
-    return _Samples(merged.SerializeToString(), FRAME + sizes)
-
-
-def _split(request: bytes, version: int) -> Split:
-    series = Keys.of(_kept(schema.OnlySamples, request))
-    samples = _samples(series)
-    counts = np.diff(np.searchsorted(np.cumsum(samples.sizes), series.stops, "right"), prepend=0)
-    keys = iter(_kept(schema.OnlyLabels, request)) if version == 1 else _symbol_keys(request)
-    columns = _columns(samples)
-    assert columns, "the library writes a sample's fields once, and in order"
-    return map(Keys.of, iter(lambda: list(islice(keys, CHUNK)), [])), counts, *columns
-
-
-def _split_plain(each: list[bytes]) -> Split | None:
-    """The usual request, in which each series ends with its one sample, needs no parse for its keys."""
-    series = Keys.of(each)
-    samples = _samples(series)
-    if not each or len(samples.sizes) != len(each) or samples.sizes.max() > FRAME + LONGEST_SAMPLE:
-        return None
-    cuts = series.stops - samples.sizes
-    if (cuts < series.starts).any() or _joined(series._replace(starts=cuts)) != samples.framed:
-        return None
-    columns = _columns(samples)
-    return columns and ([series._replace(stops=cuts)], 1, *columns)
-
-
-def _joined(keys: Keys) -> bytes:
-    """Strings that lie in order, without what is between them."""
-    bounds = np.column_stack([keys.starts, keys.stops])
-    buffers = [None, pa.py_buffer(bounds), pa.py_buffer(keys.text)]
-    pieces = pa.Array.from_buffers(pa.large_binary(), bounds.size - 1, buffers)
-    return pieces.take(np.arange(0, bounds.size, 2)).buffers()[2].to_pybytes()
-
-
-def _columns(samples: _Samples) -> tuple[Ints, Floats] | None:
-    """All timestamps and values, unless a sample has its fields out of order.
-
-    A field that is zero is not sent, so the merged columns lack the zeros.
+    A key is whole labels and nothing else, so finding it proves that the guess of where it ends was right.
     """
-    columns = schema.MergedSamples.FromString(samples.framed).samples
-    firsts = np.cumsum(samples.sizes) - samples.sizes + FRAME
-    has_value = np.frombuffer(samples.framed + b"\0", np.uint8)[firsts] == VALUE_TAG
-    has_time = samples.sizes > FRAME + VALUE_BYTES * has_value
-    if (has_value.sum(), has_time.sum()) != (len(columns.values), len(columns.timestamps)):
-        return None
-    values, times = np.zeros(len(firsts)), np.zeros(len(firsts), np.int64)
-    values[has_value], times[has_time] = columns.values, columns.timestamps
-    return times, values
+    text, starts, stops = Keys.of(each)
+    cuts = np.empty_like(stops)
+    guess_cuts(text, starts, stops, cuts)
+    numbers = table.known(Keys(text, starts, cuts))
+    usual = (numbers >= 0) & (cuts < stops)
+    entries = np.flatnonzero(usual)
+    if len(entries) < len(each):
+        numbers, cuts, stops = numbers[entries], cuts[entries], stops[entries]
+    framed = np.empty(len(entries) * (FRAME + LONGEST_SAMPLE), np.uint8)
+    columns = _columns(framed[: join(text, cuts, stops, framed)], stops - cuts)
+    if columns is None:
+        return _read(table, schema.Outline(v1=each).SerializeToString(), 1)
+    samples = _Samples(numbers, *columns, entries)
+    if len(entries) == len(each):
+        return samples
+    others = np.flatnonzero(~usual)
+    rest = _read(table, schema.Outline(v1=[each[k] for k in others.tolist()]).SerializeToString(), 1)
+    rest = rest._replace(entries=others[rest.entries])
+    order = np.argsort(np.concatenate([entries, rest.entries]), kind="stable")
+    return _Samples._make(np.concatenate(pair)[order] for pair in zip(samples, rest, strict=True))
+
+
+def _read(table: SeriesTable, request: bytes, version: int) -> _Samples:
+    """The library reads series that follow one another as one, with all their samples."""
+    series = Keys.of(_kept(schema.OnlySamples, request))
+    samples = schema.RawSamples.FromString(series.text.data).samples
+    _limit(len(samples))
+    sizes = FRAME + np.fromiter(map(len, samples[:]), np.int64, len(samples))
+    columns = _columns(series.text, sizes)
+    assert columns, "the library writes a sample's fields once, and in order"
+    keys = iter(_kept(schema.OnlyLabels, request)) if version == 1 else _symbol_keys(request)
+    numbers = table.numbers(map(Keys.of, iter(lambda: list(islice(keys, CHUNK)), [])))
+    entries = np.searchsorted(series.stops, np.cumsum(sizes))
+    return _Samples(numbers[entries], *columns, entries)
+
+
+def _limit(samples: int) -> None:
+    if samples > MAX_SAMPLES:
+        raise TooLargeError(f"{MAX_SAMPLES:,} samples")
+
+
+def _columns(framed: Bytes, sizes: Ints) -> tuple[Ints, Floats] | None:
+    """Timestamps and values of samples that follow one another, unless one has its fields out of order."""
+    sent = schema.MergedSamples.FromString(framed.data).samples
+    sent_columns = np.array(sent.timestamps, np.int64), np.array(sent.values, np.float64)
+    columns = np.empty(len(sizes), np.int64), np.empty(len(sizes))
+    return columns if restore_zeros(framed, sizes, *sent_columns, *columns) else None
 
 
 def _symbol_keys(request: bytes) -> Iterator[bytes]:

@@ -13,8 +13,8 @@ from monitor.engine.batch import Batch, Numbers
 from monitor.engine.catalog import Catalog
 from monitor.engine.names import name_problem
 from monitor.ingest.keys import Keys, KeyTable
-from monitor.kernels.admission import ENDED
-from monitor.kernels.arrays import Flags, Floats, Ints
+from monitor.kernels.arrays import Floats, Ints
+from monitor.kernels.series import LEFT_OUT, group
 
 MAX_SAMPLES = 1_000_000  # in one request
 MAX_NEW = 64 << 20  # bytes that one request may add to a table: about 100,000 series
@@ -22,8 +22,8 @@ MAX_TABLE = 128 << 20  # bytes, past which a table starts afresh
 ENTRY = 300  # bytes that a series takes beside its key and its name
 
 # Flags of a series beside those of a run. Its samples go no further.
-OWN = 64  # it is the service's own output, coming back
-FAULTY = 128  # in place of a name it has a reason
+OWN = LEFT_OUT  # it is the service's own output, coming back
+FAULTY = 2 * LEFT_OUT  # in place of a name it has a reason
 
 
 class TooLargeError(ValueError):
@@ -63,6 +63,7 @@ class SeriesTable:
         self._names: list[str] = []
         self._flags = bytearray()
         self._streams = array("i")  # each one's number in the catalog, or -1
+        self._places = array("i")  # for `group`
         self._revision = self._bytes = self._bytes_before = 0
 
     def begin(self, afresh: bool = False) -> None:
@@ -85,11 +86,16 @@ class SeriesTable:
             self._names.append(name)
             self._flags.append(flags)
             self._streams.append(-1)
+            self._places.append(-1)
         self._bytes += ENTRY + len(key) + len(name)
         return number
 
     def numbers(self, chunks: Iterable[Keys]) -> Ints:
         return np.concatenate([np.empty(0, np.int64), *map(self._keys.numbers, chunks)])
+
+    def known(self, keys: Keys) -> Ints:
+        """Like `numbers`, but a key that is new is not learned, and gets a negative number."""
+        return self._keys.find(keys)
 
     def _address(self, series: Ints) -> tuple[list[str], Numbers]:
         """A batch's `names` and `streams`."""
@@ -97,30 +103,29 @@ class SeriesTable:
             self._revision, self._streams = self._catalog.revision, array("i", [-1]) * len(self._names)
         streams = np.frombuffer(self._streams, np.int32)[series]
         unknown = np.flatnonzero(streams < 0)
+        if not len(unknown):
+            return [], streams
         names = list(map(self._names.__getitem__, series[unknown].tolist()))
-        if self._catalog and names:  # for the next request
+        if self._catalog:  # for the next request
             known = list(map(self._catalog.admitting.get, names, repeat(-1)))
             np.frombuffer(self._streams, np.int32)[series[unknown]] = known
         streams[unknown] = ~np.arange(len(unknown))
         return names, streams
 
-    def gather(self, series: Ints, times: Ints, values: Floats, stale: Flags | None = None) -> Decoded:
-        """One run for each series of these rows. A `stale` row is no sample, but the end of its series."""
-        flags = np.frombuffer(self._flags, np.uint8)[series]
-        own, faulty = flags & OWN > 0, flags & FAULTY > 0
-        skipped = Counter(ignored=int(own.sum()), invalid=int(faulty.sum()))
-        problems = [self._names[number] for number in dict.fromkeys(series[faulty][:10].tolist())]
-        order = np.flatnonzero(flags < OWN)
-        order = order[np.argsort(series[order], kind="stable")]
-        starts = np.flatnonzero(np.diff(series[order], prepend=-1))
-        firsts = order[starts]
-        flags, counts = flags[firsts], np.diff(starts, append=len(order))
-        if stale is not None and (marks := stale[order]).any():
-            latest = np.repeat(np.maximum.reduceat(times[order], starts), counts)
-            flags[np.logical_or.reduceat(marks & (times[order] == latest), starts)] |= ENDED
-            counts -= np.add.reduceat(marks, starts)
-            order = order[~marks]
-        names, streams = self._address(series[firsts])
-        bounds = np.concatenate([[0], np.cumsum(counts)], dtype=np.int32)
-        columns = flags, np.empty(0, np.int64), times[order], values[order].reshape(-1, 1)
-        return Decoded(Batch(time.time_ns(), names, streams, bounds, *columns), skipped, problems)
+    def gather(self, series: Ints, times: Ints, values: Floats) -> Decoded:
+        """One run for each series of these rows."""
+        size, series_flags = len(series), np.frombuffer(self._flags, np.uint8)
+        places, bits = np.frombuffer(self._places, np.int32), values.view(np.int64)
+        run_series, latest, order = np.empty((3, size), np.int64)
+        flags, bounds = np.empty(size, np.uint8), np.zeros(size + 1, np.int32)
+        runs, left_out = group(
+            series_flags, places, series, times, bits, run_series, flags, bounds, latest, order
+        )
+        order = order[: bounds[runs]]
+        columns = flags[:runs], np.empty(0, np.int64), times[order], values[order].reshape(-1, 1)
+        batch = Batch(time.time_ns(), *self._address(run_series[:runs]), bounds[: runs + 1], *columns)
+        if not left_out:
+            return Decoded(batch, Counter(), [])
+        faulty = series[series_flags[series] & FAULTY > 0]
+        problems = [self._names[number] for number in dict.fromkeys(faulty[:10].tolist())]
+        return Decoded(batch, Counter(ignored=left_out - len(faulty), invalid=len(faulty)), problems)

@@ -81,21 +81,35 @@ def _arrive(gate: Any, now: int, spacing: float) -> None:
     gate.ended = False
 
 
-@kernel
-def find_unusual(gates: Records, streams: NDArray[np.int32], flags: Bytes, unusual: Flags) -> None:
+@kernel(_nrt=False)
+def find_unusual(gates: Records, streams: NDArray[np.int32], flags: Bytes, unusual: Flags) -> bool:
     """Mark the runs whose stream is new, has no channels yet, has ended or is newly called a counter.
 
     A stream that was deleted or came to be ignored after its batch was numbered is among those that ended.
+    Returns whether there are any.
     """
+    found = False
     for run in range(len(streams)):
         unusual[run] = streams[run] < 0
         if not unusual[run]:
             gate = gates[streams[run]]
             newly_counter = flags[run] & COUNTER != 0 and not gate.called_counter
             unusual[run] = gate.channels == 0 or gate.ended or gate.expired or newly_counter
+        found |= unusual[run]
+    return found
 
 
-@kernel
+@kernel(_nrt=False)
+def is_orderly(bounds: NDArray[np.int32], times: Ints, latest: int) -> bool:
+    """Whether no run goes back in time, or past `latest`."""
+    for run in range(len(bounds) - 1 if len(times) else 0):
+        for row in range(bounds[run], bounds[run + 1]):
+            if times[row] > latest or (row > bounds[run] and times[row] < times[row - 1]):
+                return False
+    return True
+
+
+@kernel(_nrt=False)
 def admit(
     gates: Records,
     streams: NDArray[np.int32],
@@ -106,15 +120,18 @@ def admit(
     times: Ints,
     values: Floats,
     indices: Ints,
+    owners: NDArray[np.int32],
+    generations: NDArray[np.int32],
     receipts: Records,
-) -> bool:
+) -> tuple[int, bool]:
     """Give each new row its index in its stream, and each other row -1; counters become rates in place.
 
     Run `k` is the rows `bounds[k]:bounds[k + 1]` of stream `streams[k]`. If it has an offset (not -1), that
     alone decides what is a repeat; otherwise the sender's timestamps do. Runs whose receipt already holds
-    a verdict are passed over. Returns whether any of the streams was silent.
+    a verdict are passed over. `owners` and `generations` are filled for the new rows alone, without gaps.
+    Returns how many those are, and whether any of the streams was silent.
     """
-    silent = False
+    accepted, silent = 0, False
     for run in range(len(streams)):
         receipt, start, stop = receipts[run], bounds[run], bounds[run + 1]
         for row in range(start, stop):
@@ -147,11 +164,13 @@ def admit(
             if gate.counter:
                 values[row, 0] = _rate(gate, values[row, 0], time)
             indices[row] = gate.samples
+            owners[accepted], generations[accepted] = streams[run], gate.generation
             gate.samples += 1
+            accepted += 1
         receipt.accepted, receipt.samples = gate.samples - before, gate.samples
         if receipt.accepted:
             _arrive(gate, now, spacing)
             gate.live = not timed or gate.last_time > now - SKEW - 2 * gate.interval
         if flags[run] & ENDED:
             gate.ended, gate.arrived = True, now
-    return silent
+    return accepted, silent

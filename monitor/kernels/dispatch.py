@@ -40,7 +40,7 @@ def _present(row: Floats) -> bool:
     return False
 
 
-@kernel
+@kernel(_nrt=False)
 def plan(
     progress: Records,
     streams: NDArray[np.int32],
@@ -86,7 +86,7 @@ def plan(
     return job_count, due_count
 
 
-@kernel
+@kernel(_nrt=False)
 def judge(
     progress: Records,
     episodes: Records,

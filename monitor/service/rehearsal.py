@@ -15,6 +15,7 @@ from monitor.engine.batch import Batch, Run
 from monitor.engine.scorer import Fitted
 from monitor.engine.settings import Overrides
 from monitor.ingest.line_protocol import LineProtocol
+from monitor.ingest.remote_write import RemoteWrite
 from monitor.kernels.arrays import Floats
 from monitor.service.shard import empty_engine
 
@@ -45,6 +46,7 @@ class SecondCompiler(event.Listener):
 def rehearse() -> None:
     with closing(SecondCompiler()) as second, event.install_listener("numba:compile", second):
         LineProtocol().decode(b"measurement field=1")
+        RemoteWrite(0).decode(b"\0")  # an empty request
         _score_streams()
 
 

@@ -18,7 +18,13 @@ both_versions = pytest.mark.parametrize("version", [1, 2])
 
 
 def decode(some, counters=(), version=1):
-    return RemoteWrite(16 << 20).decode(body(some, counters, version), version)
+    """The same request is read in another way once its series are known, and must come out the same."""
+    decoder = RemoteWrite(16 << 20)
+    first, again = (decoder.decode(body(some, counters, version), version) for _ in range(2))
+    assert repr((runs(first), first.skipped, first.problems)) == repr(
+        (runs(again), again.skipped, again.problems)
+    )
+    return again
 
 
 def test_bytes_spelled_out_from_the_specification_decode():
@@ -42,8 +48,23 @@ def test_bytes_spelled_out_from_the_specification_of_version_2_decode():
 def test_a_sample_may_have_its_timestamp_before_its_value():
     label = b"\x0a\x0e" + b"\x0a\x08__name__" + b"\x12\x02up"
     one = label + b"\x12\x0c" + b"\x10\xe8\x07" + b"\x09" + bytes.fromhex("000000000000f83f")
-    decoded = RemoteWrite(100).decode(snappy(b"\x0a" + bytes([len(one)]) + one))
-    assert runs(decoded) == [("up", TIMED, [(1000 * MS, 1.5)])]
+    decoder = RemoteWrite(100)
+    for _ in ("new", "known"):
+        decoded = decoder.decode(snappy(b"\x0a" + bytes([len(one)]) + one))
+        assert runs(decoded) == [("up", TIMED, [(1000 * MS, 1.5)])]
+
+
+def test_a_label_that_looks_like_a_sample_stays_a_label():
+    lookalike = {"__name__": "a", "k": "\x12\x02\x10\x05"}
+    assert runs(decode([("a", [(1, 1)]), (lookalike, [])])) == [("a", TIMED, [(MS, 1)])]
+
+
+def test_a_known_series_with_one_sample_needs_no_parse_of_its_labels(monkeypatch):
+    decoder = RemoteWrite(1000)
+    decoder.decode(body([("a", [(1, 1)]), ("b", [(1, 1)])]))
+    monkeypatch.delattr(schema, "OnlyLabels")
+    decoded = decoder.decode(body([("b", [(2, 0)]), ("a", [(0, 3)])]))
+    assert runs(decoded) == [("b", TIMED, [(2 * MS, 0)]), ("a", TIMED, [(0, 3)])]
 
 
 samples = st.tuples(
@@ -171,9 +192,8 @@ def test_the_table_of_series_is_bounded(monkeypatch):
 @both_versions
 def test_fuzzed_requests_are_refused_or_decode_as_the_plain_parser_does(version):
     rng, decoder, compared = random.Random(version), RemoteWrite(1 << 20), 0
-    original = encode(
-        [({"__name__": "a", "k": k}, [(1, 0), (0, 2), (2**40, 3)]) for k in "xy"], ["a"], version
-    )
+    sent = {"x": [(1, 0), (0, 2), (2**40, 3)], "y": [(2**40, 4)], "z": [(1, 0)]}
+    original = encode([({"__name__": "a", "k": k}, some) for k, some in sent.items()], ["a"], version)
     for _ in range(4000):
         raw = bytearray(original)
         raw[rng.randrange(len(raw))] = rng.choice(b"\x00\x01\x02\x09\x0a\x10\x12\x1a\x80\xff")
@@ -187,7 +207,7 @@ def test_fuzzed_requests_are_refused_or_decode_as_the_plain_parser_does(version)
             continue
         if not damaged and not decoded.problems:
             plain = schema.OnlySamples.FromString(raw)
-            sent = [repr(sample.value) for one in (*plain.v1, *plain.v2) for sample in one.samples]
-            assert sorted(map(repr, decoded.batch.values[:, 0].tolist())) == sorted(sent)
+            values = [repr(sample.value) for one in (*plain.v1, *plain.v2) for sample in one.samples]
+            assert sorted(map(repr, decoded.batch.values[:, 0].tolist())) == sorted(values)
             compared += 1
     assert compared > 500
