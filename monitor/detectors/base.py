@@ -6,6 +6,7 @@ from typing import Any, ClassVar, Literal, NamedTuple, Self
 import numpy as np
 from numpy.typing import ArrayLike
 
+from monitor.detectors.error_codes import without_error_codes
 from monitor.detectors.warmup import present
 from monitor.kernels.arrays import Floats, Ints, Notes
 from monitor.kernels.driver import UpdateStreams
@@ -111,7 +112,7 @@ class Detector(ABC):
                 f"{self.name} needs a warm-up of at least {self.min_warmup} samples"
                 f" that are not missing, and got {count}"
             )
-        return self.resume(self._learn(warmup), warmup.shape[1])
+        return self.resume(self._learn(without_error_codes(warmup, self.min_warmup)), warmup.shape[1])
 
     def resume(self, state: Floats, channels: int) -> Self:
         """Go on from the `state` of a detector of this kind that was fitted on so many channels."""

@@ -65,7 +65,7 @@ def moments(values: Floats, sigmas: float, sign: float) -> Floats:
     scaled, scale = standardise(values)
     known = scaled[np.isfinite(scaled)]
     mean = known.sum() / max(len(known), 1)
-    state = np.empty(welford.SIZE)
+    state = np.zeros(welford.SIZE)
     state[welford.COUNT] = len(known)
     state[welford.MEAN] = mean
     state[welford.SQUARES] = np.square(known - mean).sum()

@@ -107,6 +107,29 @@ def test_an_outlier_in_the_warmup_does_not_blind(name, channels, where, outlier)
     assert_alerts_at(monitor.score(values, TRAIN, name).score, 4000)
 
 
+@pytest.mark.parametrize("code", [1e9, -9999])
+@pytest.mark.parametrize("where", [slice(2000, 2100), slice(2000, 2300)])
+@any_width
+def test_a_run_of_error_codes_alerts_and_does_not_blind(name, channels, where, code):
+    values = noise(channels)
+    values[where, -1] = code
+    values[4000, -1] += 15
+    scores = scores_of(name, values)
+    assert_alerts_at(scores, 2000)
+    assert_alerts_at(scores, 4000)
+
+
+@pytest.mark.parametrize(
+    ("channels", "where", "code"),
+    [(1, slice(0, 100), 1e9), (1, slice(0, 1000, 8), -9999), (3, slice(200, 800), -9999)],
+)
+def test_error_codes_in_the_warmup_do_not_blind(name, channels, where, code):
+    values = noise(channels)
+    values[where, -1] = code
+    values[4000, -1] += 15
+    assert_alerts_at(monitor.score(values, TRAIN, name).score, 4000)
+
+
 @any_width
 def test_too_short_a_warmup_is_an_error_naming_the_minimum(name, channels):
     minimum = f"at least {DETECTORS[name].min_warmup} "
