@@ -18,17 +18,17 @@ Count = Annotated[int, Meta(ge=0)]
 
 
 class Duration(float):
-    """Seconds, written as a number or like "90s", "12h" or "30d"."""
+    """Seconds, written like "90s", "12h" or "30d"."""
 
 
 class Size(int):
-    """Bytes, written as a number or like "500MB" or "5GiB"."""
+    """Bytes, written like "500MB" or "5GiB"."""
 
 
 def _quantity(kind: type, written: object) -> Any:
     units, example = (SECONDS, "30d") if kind is Duration else (BYTES, "5GiB")
     parts = re.fullmatch(r"(\d+(?:\.\d+)?) ?([a-z]*)", str(written).lower())
-    if parts is None or parts[2] not in ("", *units):
+    if parts is None or not (parts[2] in units or parts[0] == "0"):
         raise ValueError(f'expected a number and a unit, like "{example}", not {written!r}')
     return kind(float(parts[1]) * units.get(parts[2], 1))
 
@@ -74,8 +74,11 @@ def load(path: Path | None, flags: dict[str, Any]) -> Config:
         given = {key: value for key, value in flags.items() if value is not None}
         config = msgspec.convert(written | given, Config, dec_hook=_quantity)
         config.engine_rules().check()
-        if config.retention == 0:
-            raise ValueError("a retention of 0 would keep nothing: leave it out to keep everything")
+        if config.retention is not None and config.retention < SECONDS["h"]:
+            raise ValueError(
+                f"a retention of {config.retention:g} seconds would keep nothing for long: the least is 1h"
+                " (`m` is minutes; for months write 180d), or leave it out to keep everything"
+            )
         named = [key for key in CLUSTER if getattr(config, key)]
         if named and (lacking := [key for key in ("kafka", "cluster", "store") if key not in named]):
             raise ValueError(f"`{named[0]}` is for a cluster, which also needs --{' and --'.join(lacking)}")
