@@ -40,6 +40,8 @@ class Node:
         self._lock = filelock.FileLock(self.folder / "lock", timeout=0, thread_local=False)
 
     def claim_folder(self) -> None:
+        if self.folder.is_file():
+            raise ValueError(f"the data folder {self.folder} is a file")
         self.folder.mkdir(parents=True, exist_ok=True)
         try:
             self._lock.acquire()

@@ -22,10 +22,9 @@ from monitor.service.shard import UnavailableError
 
 log = logging.getLogger(__name__)
 
-SWITCH_INTERVAL = (
-    0.001  # seconds; Python's own 5 ms would be added to a request at each thread that it passes
-)
+SWITCH_INTERVAL = 0.001  # seconds; Python's own 5 ms would be added at each thread that a request passes
 GRACE = 10.0  # seconds for requests in flight at the end
+BACKLOG = 4096  # connections that wait to be accepted
 
 
 def _bind(config: Config) -> socket.socket:
@@ -36,8 +35,20 @@ def _bind(config: Config) -> socket.socket:
         listener.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, os.name == "posix")
         listener.bind(address)
     except OSError as error:
-        raise ValueError(f"cannot listen on {config.host} port {config.port}: {error.strerror}") from error
+        raise _cannot_listen(config, error) from error
     return listener
+
+
+def _listen(listener: socket.socket, config: Config) -> None:
+    """Two services that start together can both bind a port, but only one can listen on it."""
+    try:
+        listener.listen(BACKLOG)
+    except OSError as error:
+        raise _cannot_listen(config, error) from error
+
+
+def _cannot_listen(config: Config, error: OSError) -> ValueError:
+    return ValueError(f"cannot listen on {config.host} port {config.port}: {error.strerror}")
 
 
 async def _reload(node: Node, load: Callable[[], Config]) -> None:
@@ -69,7 +80,7 @@ async def _serve(
         await runner.setup()
         chores = tasks.create_task(node.run())
         try:
-            await web.SockSite(runner, listener, backlog=4096).start()
+            await web.SockSite(runner, listener, backlog=BACKLOG).start()
             host, port = listener.getsockname()[:2]
             print(
                 f"sigmawatch is listening on http://{f'[{host}]' if ':' in host else host}:{port}", flush=True
@@ -100,6 +111,11 @@ def run(
         runner.run(node.start(listener.getsockname()[1]))
         gc.freeze()  # what is loaded by now stays, and need not be searched at every collection
         sys.setswitchinterval(SWITCH_INTERVAL)
+        try:
+            _listen(listener, config)
+        except ValueError:
+            runner.run(node.stop())
+            raise
         runner.run(_serve(node, load, listener, new_app(node)))
 
 
