@@ -11,13 +11,14 @@ from numba.core import event
 from monitor.detectors import DETECTORS
 from monitor.detectors.base import Detector
 from monitor.engine.admission import admit
-from monitor.engine.batch import Batch, Run
+from monitor.engine.batch import Batch, Rows, Run
 from monitor.engine.scorer import Fitted
 from monitor.engine.settings import Overrides
 from monitor.ingest.line_protocol import LineProtocol
 from monitor.ingest.remote_write import RemoteWrite
 from monitor.kernels.arrays import Floats
 from monitor.service.shard import empty_engine
+from monitor.storage import recent
 
 
 class SecondCompiler(event.Listener):
@@ -48,6 +49,7 @@ def rehearse() -> None:
         LineProtocol().decode(b"measurement field=1")
         RemoteWrite(0).decode(b"\0")  # an empty request
         _score_streams()
+        _log_rows()
 
 
 def _score_streams() -> None:
@@ -63,6 +65,10 @@ def _score_streams() -> None:
             scorer.install(
                 [Fitted(fit.stream.number, fit.stream.settings.new_detector().fit(values[:-1]).state)]
             )
+
+
+def _log_rows() -> None:
+    next(recent.by_stream(recent.seal(Rows.empty(1), 0)), None)
 
 
 def _constant(kind: type[Detector], channels: int) -> Floats:

@@ -14,23 +14,22 @@ from typing import NamedTuple
 
 import numpy as np
 
-from monitor.engine.batch import Numbers, Rows, stable_order
+from monitor.engine.batch import Numbers, Rows
 from monitor.kernels.arrays import Ints
+from monitor.kernels.recent import INDEX, SCORE, STREAM, TIME, VALUES, counting_sort, pack
 from monitor.storage.segments import Ranges
 
 END = np.iinfo(np.int64).max
-STREAM, INDEX, TIME, SCORE, VALUES = range(5)  # a row's 64-bit words; STREAM has the generation on top
 SEAL = -1  # the stream of a row that ends a step, whose INDEX is the sum of the words of all samples so far
 PART = 1 << 18  # words in memory at a time
 
 
-def _pack(rows: Rows, checksum: int) -> Ints:
-    sealed = np.zeros((rows.size + 1, VALUES + rows.channels), np.int64)
-    words = sealed[:-1]
-    words[:, STREAM] = rows.generations.astype(np.int64) << 32 | rows.streams
-    words[:, INDEX], words[:, TIME] = rows.indices, rows.times
-    words[:, SCORE], words[:, VALUES:] = rows.scores.view(np.int64), rows.values.view(np.int64)
-    sealed[-1, :TIME] = SEAL, words.sum(initial=checksum)
+def seal(rows: Rows, checksum: int) -> Ints:
+    """The words of one step, given the checksum of those before it."""
+    sealed = np.empty((rows.size + 1, VALUES + rows.channels), np.int64)
+    total = pack(*rows[:4], rows.values.view(np.int64), rows.scores.view(np.int64), sealed, checksum)
+    sealed[-1] = 0
+    sealed[-1, :TIME] = SEAL, total
     return sealed
 
 
@@ -69,9 +68,12 @@ def _sound(words: Ints, path: Path) -> Ints:
     return words
 
 
-def _sorted(words: Ints) -> Iterator[Rows]:
+def by_stream(words: Ints) -> Iterator[Rows]:
+    """The rows of sealed steps, sorted, in parts of a bounded size."""
     streams = _streams(words)
-    order = stable_order(streams)[np.count_nonzero(streams == SEAL) :]
+    order = np.empty(len(streams), np.uint32)
+    order = order[: counting_sort(streams, np.zeros(streams.max() + 1, np.int64), order)]
+    del streams
     step = max(PART // words.shape[1], 1)
     for start in range(0, len(order), step):
         yield _unpack(words.take(order[start : start + step], axis=0))
@@ -123,11 +125,13 @@ class Recent:
         grown = {}
         for rows in parts:
             file = self._growing.get(rows.channels) or _File(step, rows.channels)
-            words = _pack(rows, file.checksum)
+            words = seal(rows, file.checksum)
             with open(self._path(file), "r+b", opener=_create) as sink:
                 sink.seek(file.size)
                 sink.write(words.data)
-            grown[rows.channels] = file._replace(size=file.size + words.nbytes, checksum=words[-1, INDEX])
+            grown[rows.channels] = file._replace(
+                size=file.size + words.nbytes, checksum=int(words[-1, INDEX])
+            )
         self._growing |= grown
 
     def cut(self) -> None:
@@ -140,7 +144,7 @@ class Recent:
         files = [file for file in self._whole.copy() if after < file.first <= step]
         for channels in {file.channels for file in files}:
             parts = [self._read_whole(file) for file in files if file.channels == channels]
-            yield channels, _sorted(np.concatenate(parts) if len(parts) > 1 else parts[0])
+            yield channels, by_stream(np.concatenate(parts) if len(parts) > 1 else parts[0])
 
     def _read_whole(self, file: _File) -> Ints:
         """With every row, or not at all: the journal is trimmed on the strength of it."""

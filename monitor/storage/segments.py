@@ -59,7 +59,9 @@ def _expand(starts: Ints, counts: Ints) -> Ints:
 
 
 def _firsts(streams: Numbers) -> Ints:
-    return np.flatnonzero(np.diff(streams, prepend=np.int32(-1)) != 0)
+    begins = np.ones(len(streams), np.bool_)
+    np.not_equal(streams[1:], streams[:-1], out=begins[1:])
+    return np.flatnonzero(begins)
 
 
 def _table(rows: Rows, name_of: Namer) -> pa.Table:
@@ -101,9 +103,7 @@ class Shelf:
             filesystem=self.filesystem,
             compression="lz4",
             use_dictionary=["stream"],
-            column_encoding=dict.fromkeys(
-                ("stream_number", "index", "generation", "timestamp"), "DELTA_BINARY_PACKED"
-            ),
+            column_encoding=dict.fromkeys(("index", "timestamp"), "DELTA_BINARY_PACKED"),
             write_statistics=["stream", "timestamp"],
             write_page_checksum=True,
             write_batch_size=group,
