@@ -11,6 +11,7 @@ from deploy.cluster.broker import Broker, free_port
 from tests.serving import Served, wait_until
 
 USER, PASSWORD = "sigmawatch", "only-for-tests%#"
+STEADY = "session.timeout.ms=120000\n"  # so that a node that is paused or starved keeps its partitions
 
 
 class SecuredBroker(Broker):
@@ -35,13 +36,18 @@ class SecuredBroker(Broker):
 
 
 class Cluster(ExitStack):
-    def __init__(self, folder, brokers, *arguments, partitions=3, store=None, token=None, **options):
+    def __init__(
+        self, folder, brokers, *arguments, partitions=3, store=None, token=None, properties="", **options
+    ):
         super().__init__()
         self.folder, self.name, self.partitions = Path(folder), f"test-{uuid.uuid4().hex[:8]}", partitions
         self.brokers = brokers
         self.store = store or str(self.folder / "store")
         self.arguments = ["--kafka", brokers, "--cluster", self.name, "--store", self.store, *arguments]
         self.arguments += ["--token", token] if token else []
+        if properties:
+            (file := self.folder / "kafka.properties").write_text(properties)
+            self.arguments += ["--kafka-config", file]
         self.options, self.token, self.nodes = options, token, []
 
     def node(self, *arguments):

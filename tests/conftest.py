@@ -1,6 +1,7 @@
 import importlib.util
 import os
 import shutil
+import zlib
 from pathlib import Path
 
 import pytest
@@ -52,6 +53,12 @@ def broker(program, tmp_path_factory):
         program(name)
     with SecuredBroker(tmp_path_factory.mktemp("kafka")) as running:
         yield running
+
+
+@pytest.fixture
+def name(request):
+    """A stream's name that is this test's own, and falls in the same partition in every run."""
+    return f"stream-{zlib.crc32(request.node.name.encode()):08x}"
 
 
 @pytest.fixture

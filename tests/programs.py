@@ -1,7 +1,6 @@
 """Real outside programs, listening on loopback only, for as long as a `with` block lasts."""
 
 import re
-import socket
 import subprocess
 import threading
 from contextlib import contextmanager
@@ -10,14 +9,14 @@ from pathlib import Path
 
 import requests
 
+from deploy.cluster.broker import free_port
 from tests.serving import wait_until
 
 DEPLOY = Path(__file__).parents[1] / "deploy"
 
 
 def free_address():
-    with socket.create_server(("127.0.0.1", 0)) as listener:
-        return f"127.0.0.1:{listener.getsockname()[1]}"
+    return f"127.0.0.1:{free_port()}"
 
 
 def shipped(name, folder, ports=None, **intervals):
@@ -91,14 +90,14 @@ def influxdb(folder):
 
 
 @contextmanager
-def answering(answer):
+def answering(answer, kind="text/plain; version=0.0.4"):
     """An HTTP server that replies with the text `answer(body)`."""
 
     class Handler(BaseHTTPRequestHandler):
         def do_GET(self):
             text = answer(self.rfile.read(int(self.headers.get("Content-Length", 0))))
             self.send_response(200)
-            self.send_header("Content-Type", "text/plain; version=0.0.4")
+            self.send_header("Content-Type", kind)
             self.end_headers()
             self.wfile.write((text or "").encode())
 

@@ -11,8 +11,10 @@ import numpy as np
 import requests
 from prometheus_client.parser import text_string_to_metric_families
 
+from deploy.cluster.broker import free_port
 
-def wait_until(condition, seconds=60, what="the condition"):
+
+def wait_until(condition, seconds=120, what="the condition"):
     """The first true value of `condition()`."""
     deadline = time.monotonic() + seconds
     while not (value := condition()):
@@ -27,24 +29,27 @@ def as_json(values):
 
 
 class Served:
-    def __init__(self, folder, *arguments, config=None, env=None):
+    """A `prelude` is Python that runs in the service's process first."""
+
+    def __init__(self, folder, *arguments, config=None, env=None, prelude=None):
         self.folder = Path(folder)
         self.folder.mkdir(parents=True, exist_ok=True)
         self.data_dir, self.log, self.config = (
             self.folder / name for name in ("data", "serve.log", "monitor.toml")
         )
         self.config.write_text(config or "")
-        self.arguments, self.env = list(map(str, arguments)), env
-        self.process, self.port = None, 0
+        self.arguments, self.env, self.prelude = list(map(str, arguments)), env, prelude
+        self.process, self.port = None, free_port()
         self.session = requests.Session()
 
     @property
     def command(self):
         options = ["--port", str(self.port), "--data-dir", str(self.data_dir), "--config", str(self.config)]
-        return [sys.executable, "-m", "monitor", "serve", *options, *self.arguments]
+        program = f"{self.prelude}\nfrom monitor.cli import main\nmain()"
+        python = [sys.executable, "-c", program] if self.prelude else [sys.executable, "-m", "monitor"]
+        return [*python, "serve", *options, *self.arguments]
 
     def start(self):
-        """Start it, on the port that it had before if it has run before."""
         with self.log.open("a") as log:
             self.process = subprocess.Popen(
                 self.command, stdout=subprocess.PIPE, stderr=log, text=True, env=self.env
@@ -53,7 +58,6 @@ class Served:
         self.process.stdout.close()
         assert "listening" in line, (self.process.wait(), self.log.read_text())
         self.url = line.split()[-1]
-        self.port = int(self.url.rpartition(":")[2])
         return self
 
     def stop(self, how=signal.SIGTERM):

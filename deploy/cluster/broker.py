@@ -39,8 +39,14 @@ def fetch() -> Path:
 
 
 def free_port() -> int:
-    with socket.create_server(("127.0.0.1", 0)) as listener:
-        return listener.getsockname()[1]
+    """A port for a server that starts later, or restarts. On Linux no other socket gets it by chance."""
+    with socket.socket() as holder:
+        holder.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, True)
+        holder.bind(("127.0.0.1", 0))
+        port = holder.getsockname()[1]
+        if sys.platform == "linux":  # only there can a server share it with a socket that does not listen
+            holder.detach()
+        return port
 
 
 class Broker:

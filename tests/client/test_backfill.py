@@ -1,6 +1,5 @@
 """Against a real Prometheus, whose own remote write shows which names are the right ones."""
 
-import itertools
 import time
 from types import SimpleNamespace
 
@@ -42,7 +41,10 @@ remote_write:
 
 @pytest.fixture(scope="module")
 def setting(tmp_path_factory, program):
-    """A Prometheus that has 100 samples of history behind the live ones that it writes to `live`."""
+    """A Prometheus that has 100 samples of history behind one that it has written to `live`.
+
+    The exporter gives its sample a timestamp, so only `advance` adds one, however many scrapes there are.
+    """
     program("prometheus")
     folder, now = tmp_path_factory.mktemp("backfill"), int(time.time())
     series = [
@@ -53,11 +55,21 @@ def setting(tmp_path_factory, program):
         'heat{zone="north"}',
         "late",
     ]
-    ticks = itertools.count(100)
+    ticks = []
 
     def expose(_):
-        tick = next(ticks)
-        return "# TYPE turns counter\n" + "".join(f"{name} {3 * tick}\n" for name in series)
+        lines = (f"{name} {tick}\n" for tick in ticks[-1:] for name in series)
+        return "# TYPE turns counter\n" + "".join(lines)
+
+    def advance():
+        now = time.time_ns() // 10**6
+        ticks.append(f"{300 + 3 * len(ticks)} {now}")
+
+        def arrived():
+            times = [stream["last_timestamp"] for stream in live.get("/v1/streams")["streams"]]
+            return times == pytest.approx([now / 1000] * 5, abs=1e-4)
+
+        wait_until(arrived, what="remote write")
 
     with programs.answering(expose) as exporter, Served(folder, "--detector", "spc", "--train", 1000) as live:
         address, config = exporter.removeprefix("http://"), folder / "prometheus.yml"
@@ -67,9 +79,10 @@ def setting(tmp_path_factory, program):
             target = {"instance": address, "job": "plant"}
             past = [({"__name__": name} | target, samples) for name in ("heat", "turns")]
             requests.post(f"{url}/api/v1/write", body(past), headers=HEADERS).raise_for_status()
-            wait_until(lambda: live.get("/v1/streams")["total"] == 5, what="remote write")
+            wait_until(lambda: requests.get(f"{url}/api/v1/query?query=up").json()["data"]["result"])
+            advance()
             with Served(folder / "fresh", "--detector", "spc", "--train", TRAIN) as fresh:
-                yield SimpleNamespace(prometheus=url, live=live, fresh=fresh)
+                yield SimpleNamespace(prometheus=url, live=live, fresh=fresh, advance=advance)
 
 
 def backfill(setting, service, *arguments):
@@ -108,18 +121,16 @@ def test_history_goes_behind_live_samples_and_nothing_is_deleted(setting):
     live = setting.live
     heat, turns = plain_heat(live), named(live, "turns")
     live.put(turns, counter=True, threshold=7)
-    first = live.logged(heat)[0][0]
+    before = live.logged(heat)[0].tolist()
     result = backfill(setting, live, "heat", "turns")
     assert result.exit_code == 0, result.output
     filled = live.stream(heat)
-    wait_until(lambda: live.stream(heat)["samples"] > filled["samples"] + 2, what="further live samples")
-    values = live.logged(heat)[0]
-    assert values[0] == first >= 300
-    learned = values[filled["generation_start"] :]
-    assert {*range(30, 303, 3)} <= set(learned)  # a live sample that slips in displaces one of the oldest
+    setting.advance()
+    assert live.logged(heat)[0].tolist() == [*before, *range(0, 306, 3)]
+    assert filled["generation_start"] == len(before) == 1
     stream = live.stream(turns)
     assert stream["threshold"] == 7
-    assert (live.logged(turns)[0][stream["generation_start"] :] == 1.5).sum() >= 90
+    assert (live.logged(turns)[0][stream["generation_start"] :] == 1.5).sum() >= 99
 
     backfill(setting, live, "heat")
     assert live.stream(heat)["generation"] == filled["generation"] == 1

@@ -1,5 +1,6 @@
 """Three nodes take 100 streams while a node dies, one hangs, one joins and the broker restarts."""
 
+import itertools
 import json
 import signal
 import threading
@@ -12,7 +13,9 @@ import pyarrow.dataset
 import pytest
 import requests
 from numpy.testing import assert_array_equal
+from requests.adapters import HTTPAdapter
 
+from monitor.client.http import PATIENT
 from monitor.cluster.reader import StoreReader
 from tests.clustering import Cluster
 from tests.serving import Served, as_json, wait_until
@@ -43,6 +46,7 @@ class Traffic:
 
     def __init__(self, cluster):
         self._cluster, self._done = cluster, threading.Event()
+        self._turns = itertools.count()
         self.chunks = [0] * STREAMS  # acknowledged
         self.sure, self.unsure = ([[] for _ in range(SENDERS)] for _ in range(2))
         self._pool = ThreadPoolExecutor(SENDERS)
@@ -51,7 +55,7 @@ class Traffic:
     def _post(self, name, fields):
         """The status, or None if there was no answer."""
         nodes = self._cluster.nodes[:]
-        url = nodes[time.monotonic_ns() // 1000 % len(nodes)].url + Served.path(name, "/samples")
+        url = nodes[next(self._turns) % len(nodes)].url + Served.path(name, "/samples")
         try:
             response = requests.post(url, json=fields, timeout=12)
         except requests.RequestException:
@@ -125,6 +129,12 @@ def published(cluster):
         return store.streams()
 
 
+def patient(service):
+    """It asks again after a 503: on a busy machine a node may lose its partitions, or a backlog fill up."""
+    service.session.mount("http://", HTTPAdapter(max_retries=PATIENT))
+    return service
+
+
 def seen(service):
     return {name: (*service.logged(name), service.alerts(name)) for name in NAMES}
 
@@ -143,10 +153,10 @@ def run(broker, tmp_path_factory):
         finally:
             traffic.stop(survived)
         cluster.balanced()
-        clustered = seen(cluster.nodes[0])
-        bare = [cluster.nodes[-1].logged(f"bare/{sender}")[0].tolist() for sender in range(SENDERS)]
+        clustered = seen(patient(cluster.nodes[0]))
+        bare = [patient(cluster.nodes[-1]).logged(f"bare/{sender}")[0].tolist() for sender in range(SENDERS)]
         exits = [node.stop() for node in cluster.nodes]
-    with Served(folder / "single", *OPTIONS) as single:
+    with patient(Served(folder / "single", *OPTIONS)) as single:
         for stream, name in enumerate(NAMES):
             values = np.concatenate([chunk(stream, number) for number in range(traffic.chunks[stream])])
             assert single.post(name, values, timestamps=(1e9 + np.arange(len(values))).tolist()).ok

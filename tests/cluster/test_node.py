@@ -1,27 +1,28 @@
 """Two nodes that reach Kafka by TLS with a password, and keep their score log in an S3 bucket."""
 
 import csv
+import http.client
 import json
 import signal
 import subprocess
 import sys
 import time
 import uuid
-from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack, closing
 
 import numpy as np
 import pyarrow.fs
 import pytest
-import requests
 from numpy.testing import assert_array_equal
 
 import monitor
 from deploy.cluster.broker import free_port
+from monitor.cluster.checkpoints import COMMITTED
 from monitor.cluster.messages import HEADER
 from monitor.cluster.reader import StoreReader
 from monitor.cluster.routing import partition_of, partitions_of
 from monitor.cluster.store import open_store
-from tests.clustering import PASSWORD, USER, Cluster
+from tests.clustering import PASSWORD, STEADY, USER, Cluster
 from tests.remote_writing import HEADERS, body
 from tests.serving import wait_until
 
@@ -48,11 +49,11 @@ def bucket():
 @pytest.fixture(scope="module")
 def cluster(broker, bucket, tmp_path_factory):
     folder = tmp_path_factory.mktemp("cluster")
-    (properties := folder / "kafka.properties").write_text(
+    properties = STEADY + (
         f"# a comment\nsecurity.protocol=SASL_SSL\nssl.ca.location={broker.certificate}\n"
         f"sasl.mechanism=PLAIN\nsasl.username={USER}\nsasl.password={PASSWORD}\n"
     )
-    with Cluster(folder, broker.secure_address, *OPTIONS, "--kafka-config", properties, store=bucket) as made:
+    with Cluster(folder, broker.secure_address, *OPTIONS, properties=properties, store=bucket) as made:
         made.brokers = broker.address
         made.add()
         made.add()
@@ -65,11 +66,6 @@ def node(cluster):
     return cluster.nodes[0]
 
 
-@pytest.fixture
-def name():
-    return f"stream-{uuid.uuid4().hex[:8]}"
-
-
 def spiked(size, *spikes):
     values = np.random.default_rng(0).uniform(-1, 1, size)
     values[list(spikes)] = 15
@@ -78,6 +74,12 @@ def spiked(size, *spikes):
 
 def samples(node, name):
     return node.request("GET", node.path(name)).json().get("samples")
+
+
+def alerts_and_a_page(node, **page):
+    """None if the alerts changed meanwhile, as when another test's stream falls silent."""
+    before, paged, after = (node.get("/v1/alerts", **query)["alerts"] for query in ({}, page, {}))
+    return (before, paged) if before == after else None
 
 
 def run(*arguments):
@@ -125,7 +127,7 @@ def test_a_bad_message_is_set_aside_with_its_cause_and_the_next_one_counts(clust
     assert [cause for cause in bad if not any(cause in reason for reason in reasons)] == []
     assert cluster.metric("monitor_messages_rejected_total") == counted + len(bad)
     assert node.logged(name)[0].tolist() == [1, 2]
-    assert cluster.metric("monitor_consumer_lag", partition=str(here["partition"])) == 0
+    wait_until(lambda: cluster.metric("monitor_consumer_lag", partition=str(here["partition"])) == 0)
 
 
 def test_half_a_record_from_a_dead_node_does_not_hold_up_producers(cluster, node, name):
@@ -150,25 +152,29 @@ def test_a_batch_is_split_among_the_owners_and_lists_join_them_again(cluster, na
     for node in cluster.nodes:
         page = node.get("/v1/streams", search=name, start=7, limit=10)
         assert (page["total"], [stream["id"] for stream in page["streams"]]) == (30, names[7:17])
-        alerts = node.get("/v1/alerts")["alerts"]
+        alerts, page = wait_until(lambda node=node: alerts_and_a_page(node, start=3, limit=9))
         assert [alert["stream"] for alert in alerts if alert["stream"] in names] == names[::-1]
-        assert node.get("/v1/alerts", start=3, limit=9)["alerts"] == alerts[3:12]
+        assert page == alerts[3:12]
 
 
 def test_each_of_a_crowd_of_small_posts_gets_its_own_answer(cluster, node, name):
     def post(k):
         fields = {"values": [[k] * (1 + k % 2)] * (1 + k % 5), "offset": 9 * (k % 7 == 0)}
-        return requests.post(node.url + node.path(f"{name}-{k}", "/samples"), json=fields, timeout=60)
+        connection = stack.enter_context(closing(http.client.HTTPConnection("127.0.0.1", node.port)))
+        connection.request("POST", node.path(f"{name}-{k}", "/samples"), json.dumps(fields))
+        return connection
 
     before = node.metric("monitor_requests_forwarded_total")
-    with ThreadPoolExecutor(100) as pool:
-        node.process.send_signal(signal.SIGSTOP)
-        answers = pool.map(post, range(100))
-        time.sleep(1)
-        node.process.send_signal(signal.SIGCONT)
+    with ExitStack() as stack:
+        node.process.send_signal(signal.SIGSTOP)  # so that it finds them all waiting
+        try:
+            crowd = [post(k) for k in range(100)]
+        finally:
+            node.process.send_signal(signal.SIGCONT)
+        for k, connection in enumerate(crowd):
+            answer = connection.getresponse()
+            assert json.load(answer).get("samples", answer.status) == (1 + k % 5 if k % 7 else 409)
     assert node.metric("monitor_requests_forwarded_total") > before
-    for k, answer in enumerate(answers):
-        assert answer.json().get("samples", answer.status_code) == (1 + k % 5 if k % 7 else 409)
     assert set(cluster.nodes[1].logged(f"{name}-99")[0].flat) == {99}
 
 
@@ -240,7 +246,7 @@ def test_reloaded_rules_reach_every_partition(cluster, node, name):
     ],
 )
 def test_a_node_that_disagrees_with_its_cluster_refuses_to_start(cluster, option, value, cause):
-    wait_until(lambda: "checkpoints" in str(open_store(cluster.store).names()))
+    wait_until(lambda: COMMITTED in str(open_store(cluster.store).names()))
     command = cluster.node(option, value.format(folder=cluster.folder)).command
     refused = subprocess.run(command, capture_output=True, text=True, timeout=120)
     assert (refused.returncode, cause in refused.stderr) == (1, True), refused.stderr
@@ -268,3 +274,5 @@ def test_after_a_full_stop_it_goes_on_and_says_what_kafka_dropped_meanwhile(clus
     # The node that stopped last may have journalled its rules there, as it began to take over.
     assert fresh.metric("monitor_messages_lost_total") >= 2
     assert "SAMPLES ARE LOST" in fresh.log.read_text()
+    cluster.add()  # the other tests count on two
+    cluster.balanced()

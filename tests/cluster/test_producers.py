@@ -3,6 +3,7 @@
 import json
 import signal
 import time
+from contextlib import suppress
 from types import SimpleNamespace
 
 import pytest
@@ -10,23 +11,36 @@ import pytest
 from benchmarks.probe import memory
 from monitor.engine.records import Tick
 from monitor.service.shard import UnavailableError
-from tests.clustering import Cluster
+from tests.clustering import STEADY, Cluster
 from tests.serving import wait_until
 
 BACKLOG = 200_000
 IDLE = json.dumps({"values": [1, 2, 3, 4] * 2500})  # packs to almost nothing
 PACKED = {"compression.type": "zstd", "linger.ms": 50}
+# A message for a topic that is missing waits until the topic is there.
+AWAIT_TOPICS = "topic.metadata.propagation.max.ms=600000\ntopic.metadata.refresh.interval.ms=500\n"
+NO_FITS = "from monitor.service.fitter import Fitter\nFitter.order = lambda *_: None"
 
 
 @pytest.fixture
-def cluster(broker, tmp_path):
-    from confluent_kafka.admin import AdminClient, NewTopic
+def admin(broker):
+    from confluent_kafka.admin import AdminClient
 
+    return AdminClient({"bootstrap.servers": broker.address})
+
+
+def create_topic(admin, name, config=None):
+    from confluent_kafka.admin import NewTopic
+
+    admin.create_topics([NewTopic(name, 1, config=config or {})])[name].result()
+
+
+@pytest.fixture
+def cluster(broker, admin, tmp_path):
     config = f'max_backlog = {BACKLOG}\ntrain = 100\n[[rules]]\nstream = "quick"\ndetector = "spc"'
-    with Cluster(tmp_path, broker.address, partitions=1, config=config) as made:
-        admin = AdminClient({"bootstrap.servers": broker.address})
-        topic = NewTopic(f"{made.name}.journal", 1, config={"message.timestamp.after.max.ms": str(1 << 62)})
-        admin.create_topics([topic])[topic.topic].result()
+    properties = STEADY + AWAIT_TOPICS
+    with Cluster(tmp_path, broker.address, partitions=1, config=config, properties=properties) as made:
+        create_topic(admin, f"{made.name}.journal", {"message.timestamp.after.max.ms": str(1 << 62)})
         yield made
 
 
@@ -44,7 +58,8 @@ def test_a_flood_waits_in_kafka_and_not_in_memory(cluster, node):
     node.process.send_signal(signal.SIGCONT)
     wait_until(lambda: time.sleep(0.2) or node.metric("monitor_samples_scored_total") > 2 * BACKLOG)
     assert node.metric("monitor_backlog_values") < 3 * BACKLOG
-    assert node.metric("monitor_consumer_lag") > 4000
+    read = 10_000 * (5000 - node.metric("monitor_consumer_lag"))
+    assert read < node.metric("monitor_samples_scored_total") + 3 * BACKLOG < 10_000 * 5000
     assert memory(node, "VmHWM") - before < 300 << 20
 
 
@@ -67,19 +82,44 @@ def test_a_record_is_refused_while_the_journal_is_far_behind_and_taken_once_it_i
     cluster.produce([("slow", IDLE)] * 100, **PACKED)
     reader = journal.KafkaJournal(host, 0, trim=None)
     reader.follow(0, lambda _, record: applied.append(record) or SimpleNamespace(reasons={}))
+
+    def taken(record):
+        with suppress(UnavailableError):
+            return reader.append([record])
+
     try:
         wait_until(lambda: applied and reader.feed.delay > 1)
         with pytest.raises(UnavailableError, match="behind"):
             reader.append([Tick(1, 1)])
         host.crowded = lambda: False
-        wait_until(lambda: reader.feed.position == 100 and reader.feed.delay < 0.5)
-        reader.append([Tick(2, 2)])
+        wait_until(lambda: taken(Tick(2, 2)))
     finally:
         reader.close()
     assert [record for record in applied if isinstance(record, Tick)] == [Tick(2, 2)]
 
 
-def test_small_posts_keep_to_their_streams_share_of_the_backlog(node):
+def test_a_node_reads_no_further_while_its_outgoing_messages_pile_up_and_loses_none(cluster, node, admin):
+    from monitor.cluster.outbox import FULL
+
+    topic, junk = f"{cluster.name}.rejected", b"?" * 800_000
+    room = FULL // len(junk) + 1
+    admin.delete_topics([topic])[topic].result()
+    wait_until(lambda: topic not in admin.list_topics().topics)
+    cluster.produce([("quick", junk)] * (room + 20) + [("quick", {"values": [1]})], **PACKED)
+    wait_until(lambda: node.metric("monitor_messages_rejected_total") >= room)
+    time.sleep(1)  # for a node that does not wait to give itself away
+    assert node.metric("monitor_messages_rejected_total") == room
+    assert node.metric("monitor_consumer_lag") == 21
+
+    create_topic(admin, topic)
+    wait_until(lambda: node.metric("monitor_samples_total") == 1)
+    wait_until(lambda: len(cluster.messages("rejected")) == room + 20)
+
+
+def test_small_posts_keep_to_their_streams_share_of_the_backlog(cluster):
+    cluster.options["prelude"] = NO_FITS  # so the backlog stays, however fast the machine
+    node = cluster.add()
+    cluster.balanced()
     assert node.post("slow", [1, 2, 3, 4] * (BACKLOG // 4 - 1000)).ok
     refused, other = node.post("slow", [1]), node.post("other", [1])
     assert (refused.status_code, other.status_code) == (503, 200)

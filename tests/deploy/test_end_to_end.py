@@ -14,7 +14,14 @@ from tests.serving import Served, wait_until
 TRAIN = 200
 
 
-def test_a_fault_in_an_exporter_pages_with_a_link_to_its_stream(tmp_path, program):
+def grafana_queries(source):
+    """Those of the dashboard's panels, with its variables filled in."""
+    panels = json.loads((programs.DEPLOY / "grafana/sigmawatch.json").read_text())["panels"]
+    queries = (target["expr"] for panel in panels for target in panel["targets"])
+    return [query.replace("$__rate_interval", "1m").replace("$source", source) for query in queries]
+
+
+def test_a_fault_in_an_exporter_pages_with_a_link_and_shows_in_grafanas_queries(tmp_path, program):
     program("prometheus"), program("prometheus-alertmanager")
     broken, rng, pages = threading.Event(), random.Random(0), []
 
@@ -39,7 +46,8 @@ def test_a_fault_in_an_exporter_pages_with_a_link_to_its_stream(tmp_path, progra
         ports = {8750: service.url, 9100: exporter, 9093: start(programs.alertmanager(tmp_path, routing))}
         quick = {"scrape_interval": "25ms", "evaluation_interval": "200ms", "batch_send_deadline": "100ms"}
         programs.shipped("rules.yml", tmp_path)
-        start(programs.prometheus(tmp_path, programs.shipped("prometheus.yml", tmp_path, ports, **quick)))
+        config = programs.shipped("prometheus.yml", tmp_path, ports, **quick)
+        prometheus = start(programs.prometheus(tmp_path, config))
 
         instance = exporter.removeprefix("http://")
         heat = f'heat{{instance="{instance}",job="node"}}'
@@ -59,3 +67,9 @@ def test_a_fault_in_an_exporter_pages_with_a_link_to_its_stream(tmp_path, progra
         assert requests.get(link, timeout=30).ok
         assert {stream["labels"]["job"] for stream in service.get("/v1/streams")["streams"]} == {"node"}
         assert not [page for page in pages for alert in page["alerts"] if "flow" in alert["labels"]["stream"]]
+
+        def answer(query):
+            return requests.get(f"{prometheus}/api/v1/query", {"query": query}, timeout=30).json()["data"]
+
+        for query in grafana_queries(instance):  # a scrape that fails leaves a moment without data
+            wait_until(lambda query=query: answer(query)["result"], what=query)

@@ -1,6 +1,5 @@
 """The shipped files, as far as their own programs or the service can check them."""
 
-import json
 import re
 import subprocess
 import sys
@@ -42,14 +41,6 @@ def test_only_critical_alerts_page(program, alert, severity, receiver):
 
 def test_amtool_takes_the_configuration(program):
     run(program("amtool"), "check-config", "alertmanager.yml")
-
-
-def test_the_grafana_dashboards_queries_parse(program, tmp_path):
-    panels = json.loads((DEPLOY / "grafana/sigmawatch.json").read_text())["panels"]
-    queries = [target["expr"].replace("$__rate_interval", "1m") for p in panels for target in p["targets"]]
-    rules = [{"record": f"query:{k}", "expr": query} for k, query in enumerate(queries)]
-    (tmp_path / "queries.yml").write_text(json.dumps({"groups": [{"name": "grafana", "rules": rules}]}))
-    assert f"{len(queries)} rules" in run(program("promtool"), "check", "rules", tmp_path / "queries.yml")
 
 
 def test_systemd_takes_the_unit(program, tmp_path):

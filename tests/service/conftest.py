@@ -1,9 +1,8 @@
-import uuid
 from contextlib import ExitStack
 
 import pytest
 
-from tests.clustering import Cluster
+from tests.clustering import STEADY, Cluster
 from tests.serving import Served
 
 
@@ -19,7 +18,8 @@ def serve(request, tmp_path_factory):
                 served.session.headers["Authorization"] = token and f"Bearer {token}"
                 return stack.enter_context(served)
             brokers = request.getfixturevalue("broker").address
-            cluster = stack.enter_context(Cluster(folder, brokers, *arguments, token=token, **options))
+            cluster = Cluster(folder, brokers, *arguments, token=token, properties=STEADY, **options)
+            stack.enter_context(cluster)
             node, _ = cluster.add(), cluster.add()
             cluster.balanced()
             node.metric = cluster.metric
@@ -32,8 +32,3 @@ def serve(request, tmp_path_factory):
 def service(serve):
     """One service for a module's tests, which keep apart by the names of their streams."""
     return serve("--detector", "spc", "--train", 100)
-
-
-@pytest.fixture
-def name():
-    return f"stream-{uuid.uuid4().hex[:8]}"

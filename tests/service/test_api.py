@@ -285,7 +285,7 @@ def test_a_deleted_stream_starts_afresh(service, name):
     assert service.request("DELETE", service.path(name)).status_code == 204
     assert service.request("DELETE", service.path(name)).status_code == 404
     for active in ("true", "false"):
-        wait_until(lambda a=active: name not in str(service.get("/v1/alerts", active=a)), 10)
+        wait_until(lambda a=active: name not in str(service.get("/v1/alerts", active=a)))
     assert service.metric("monitor_alert_active", stream=name) is None
     service.post(name, [[1, 2]])
     assert service.logged(name)[0].tolist() == [[1, 2]]
@@ -318,18 +318,15 @@ def test_marks_are_set_replaced_and_taken_back(service, name):
 
 
 def test_metrics_count_samples_and_keep_an_alert_that_has_closed(service, name):
-    before = service.metric("monitor_samples_total")
+    before, began = service.metric("monitor_samples_total"), time.time()
     service.post(name, noise(500, spike=200))
     described = service.settled(name)
-    assert (
-        service.metric("monitor_samples_total")
-        == service.metric("monitor_samples_scored_total")
-        == before + 500
-    )
+    assert service.metric("monitor_samples_total") == before + 500
+    wait_until(lambda: service.metric("monitor_samples_scored_total") == before + 500)  # other tests' too
     assert service.metric("monitor_anomaly_score", stream=name) == described["score"]
     assert service.metric("monitor_alert_active", stream=name) == 0
     assert service.metric("monitor_alerts_total", stream=name) == 1
-    assert time.time() - service.metric("monitor_alert_last_timestamp_seconds", stream=name) < 120
+    assert began <= service.metric("monitor_alert_last_timestamp_seconds", stream=name) <= time.time()
 
 
 def test_a_scrape_can_ask_for_some_metrics_alone(service):

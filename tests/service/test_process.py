@@ -9,7 +9,6 @@ import time
 
 import numpy as np
 import pyarrow.parquet as pq
-import pytest
 import requests
 from numpy.testing import assert_array_equal
 
@@ -28,25 +27,27 @@ def test_after_kills_at_any_moment_all_is_as_in_an_unbroken_run(tmp_path):
     series["auto"][::4000] = 15
     sent = dict.fromkeys(series, 0)
 
-    def send():
-        while names := [name for name in series if sent[name] < len(series[name])]:
+    def send(percent):
+        while names := [name for name in series if sent[name] < len(series[name]) * percent // 100]:
             for name in names:
                 chunk = series[name][sent[name] :][: len(series[name]) // 100]
-                sent[name] = service.post(name, chunk, offset=sent[name]).json()["samples"]
+                if (answer := service.post(name, chunk, offset=sent[name])).status_code != 503:
+                    sent[name] = answer.json()["samples"]
 
     with Served(tmp_path) as service:
         for name in series:
             service.put(name, detector=name)
-        for delay in (0.1, 0.4, 0.9):
-            killer = threading.Timer(delay, service.process.kill)
+        for percent in (2, 30, 65):  # the first in the warm-ups, on a machine of any speed
+            send(percent)
+            killer = threading.Timer(0.02, service.process.kill)
             killer.start()
             with contextlib.suppress(requests.RequestException):
-                send()
+                send(percent + 25)
             killer.join()
             service.kill()
             service.start()
             assert all(service.stream(name)["samples"] >= sent[name] for name in series)
-        send()
+        send(100)
         alerts = {name: [a for a in service.alerts(name) if a["kind"] != "silent"] for name in series}
         service.kill()
     with open_folder(service.data_dir) as folder:
@@ -86,6 +87,25 @@ def refusal(command):
 def test_a_second_service_names_what_is_taken(served, tmp_path):
     assert "another service is using the data folder" in refusal(served.command)
     assert "in use" in refusal([*served.command, "--data-dir", str(tmp_path / "other")])
+
+
+RIVAL = """
+import socket, sys
+from monitor.service import server
+
+address, rivals = ("127.0.0.1", int(sys.argv[sys.argv.index("--port") + 1])), []
+server.rehearse = lambda: rivals.append(socket.create_server(address))
+"""
+
+
+def test_a_port_that_is_taken_during_the_start_is_named(tmp_path):
+    assert "in use" in refusal(Served(tmp_path, prelude=RIVAL).command)
+
+
+def test_a_file_is_no_data_folder(tmp_path):
+    service = Served(tmp_path)
+    service.data_dir.touch()
+    assert "is a file" in refusal(service.command)
 
 
 def test_any_address_but_loopback_needs_a_token(tmp_path):
@@ -152,7 +172,6 @@ def test_rules_set_streams_up_and_a_bad_reload_keeps_them(tmp_path):
         assert service.post(cpu, [1]).ok
 
 
-@pytest.mark.timeout(120)
 def test_a_stream_that_stops_is_silent_until_data_returns(served):
     for _ in range(6):
         for name in ("live", "finished"):

@@ -5,29 +5,22 @@ import sys
 import numpy as np
 
 from monitor.detectors import DETECTORS
+from tests.remote_writing import HEADERS, HEADERS_2, body
 from tests.serving import Served
 
 # Numba announces each kernel that it compiles or loads from its cache.
 SPY = """
 import sys
 from numba.core.dispatcher import Dispatcher
-from monitor.cli import main
 
 compile = Dispatcher.compile
 Dispatcher.compile = lambda self, types: print(self, file=sys.stderr) or compile(self, types)
-main(sys.argv[1:])
 """
-
-
-class Spied(Served):
-    @property
-    def command(self):
-        return [sys.executable, "-c", SPY, *super().command[3:]]
 
 
 def test_no_request_waits_for_the_compiler(tmp_path):
     rng = np.random.default_rng(0)
-    with Spied(tmp_path, "--train", 200) as service:
+    with Served(tmp_path, "--train", 200, prelude=SPY) as service:
         at_start = service.log.read_text()
         assert "admit" in at_start
         for name in DETECTORS:
@@ -39,6 +32,9 @@ def test_no_request_waits_for_the_compiler(tmp_path):
         assert service.post("timed", [1, 2], timestamps=[2, 1]).ok
         assert service.post("timed", [3], offset=2).ok
         assert service.request("POST", "/write", data="cpu,host=a idle=1,user=2i 5\ncpu,host=a idle=2 4").ok
+        for version, headers in ((1, HEADERS), (1, HEADERS), (2, HEADERS_2)):
+            series = body([("up", [(1000, 1), (2000, 0)]), ("sent_total", [(1000, 5)])], version=version)
+            assert service.request("POST", "/api/v1/write", data=series, headers=headers).ok
         assert service.log.read_text() == at_start
 
 

@@ -134,8 +134,13 @@ def test_restarts_and_checkpoints_anywhere_change_no_score_or_alert(bench, seed)
 
 
 def test_a_stream_waits_for_its_fit_in_order_while_others_go_on(bench, monkeypatch):
-    release, learn = threading.Event(), DETECTORS["mlp"]._learn
-    monkeypatch.setattr(DETECTORS["mlp"], "_learn", lambda *arguments: release.wait(60) and learn(*arguments))
+    fitter, learn = bench.shard.worker._fitter, DETECTORS["mlp"]._learn
+
+    def learn_once_the_shard_stops(*arguments):
+        wait_until(lambda: fitter._closed)
+        return learn(*arguments)
+
+    monkeypatch.setattr(DETECTORS["mlp"], "_learn", learn_once_the_shard_stops)
     values = noise(900)
     bench.submit(Adjust("slow", {"detector": "mlp", "train": 300}))
     bench.send("slow", values[:500])
@@ -146,7 +151,6 @@ def test_a_stream_waits_for_its_fit_in_order_while_others_go_on(bench, monkeypat
     assert bench.describe("slow")["scored"] == 300
     bench.shard.checkpoint()
     wait_until(lambda: not bench.shard.checkpointing)
-    threading.Timer(0.2, release.set).start()
     bench.restart(crash=True)
     assert_array_equal(
         bench.scores("slow"), np.r_[expected(values[:500], 300, "mlp"), expected(values[500:], 300)]
