@@ -1,9 +1,12 @@
+import re
+
 import numpy as np
 import pytest
 from playwright.sync_api import expect
 
 from monitor.reporting import Request, report_on_stream
 from monitor.storage.folder import open_folder
+from tests.serving import wait_until
 
 MIDNIGHT = 1_735_689_600 - 19_800  # 2025-01-01 in the browser's zone
 MARKUP = '<img src=x onerror="throw 1"><a href="//x">%{y}'
@@ -30,7 +33,8 @@ def shows(page, first, last):
     page.wait_for_function(
         "range => String(plot.layout?.xaxis.range) === String(range)", arg=[MIDNIGHT + first, MIDNIGHT + last]
     )
-    expect(page.locator("#period")).to_contain_text(f":{last // 60 % 60:02}:{last % 60:02}")
+    start, end = (f"{index // 3600:02}:{index // 60 % 60:02}:{index % 60:02}" for index in (first, last))
+    expect(page.locator("#period")).to_have_text(f"2025-01-01 {start} to {end}")  # then the buttons follow it
 
 
 def drag(page, first, last):
@@ -122,6 +126,7 @@ def test_the_blamed_channel_of_many_comes_first_and_its_name_stays_text(service,
     values[200, 7] = values[600, 39] = 15
     service.put(name, threshold=1.5)
     service.post(name, values, channels=names)  # with no timestamps, so that the axis counts samples
+    service.settled(name)
     page = visit(service.url, name)
     lanes = page.locator("#lanes > div")
     expect(lanes.first.locator(".name")).to_have_text(MARKUP)
@@ -154,9 +159,11 @@ def test_marks_reach_the_report_as_labels(service, visit, name):
     page.get_by_role("button", name="Mark as missed").click()
     expect(page.locator("#marks .badge")).to_have_text(["missed incident", "false alert", "real alert"])
 
-    with open_folder(service.data_dir) as folder:
-        labels = report_on_stream(folder, name, Request()).labels
-    assert np.flatnonzero(labels).tolist() == [400, 401, 402, *range(1400, 1500)]
+    def labelled():
+        with open_folder(service.data_dir) as folder:
+            return np.flatnonzero(report_on_stream(folder, name, Request()).labels).tolist()
+
+    wait_until(lambda: labelled() == [400, 401, 402, *range(1400, 1500)])
     with page.context.expect_page() as opened:
         page.get_by_role("link", name="Calibration report").click()
     expect(opened.value.locator("body")).to_contain_text("The marks that users made count as labels")
@@ -201,12 +208,34 @@ def test_settings_show_their_origins_and_can_be_changed_and_the_stream_relearns(
     expect(setting("Threshold")).to_have_text(["1.75", "set for this stream"])
     expect(setting("Debounce")).to_have_text(["1", "default"])
 
+    methods = []
+    page.on("request", lambda request: methods.append(request.method))
     page.get_by_role("button", name="Relearn").click()  # the question is dismissed
-    assert service.stream(name)["generation"] == 0
     page.on("dialog", lambda question: question.accept())
     page.get_by_role("button", name="Relearn").click()
     expect(page.locator("#condition")).to_contain_text("0 of 100 samples")
-    assert service.stream(name)["generation"] == 1
+    assert (service.stream(name)["generation"], methods.count("POST")) == (1, 1)
+
+
+def test_the_alerts_of_a_stream_that_was_left_cannot_be_marked_on_the_next_ones_page(service, visit, name):
+    feed(service, name, 300, [200])
+    feed(service, f"{name}-next", 300)
+    page = visit(service.url, name)
+    expect(page.get_by_role("button", name="Real")).to_be_visible()
+    page.route(re.compile(r"/v1/alerts\?.*-next"), lambda _: None)  # never answered
+    page.locator("#streams").get_by_text(f"{name}-next").click()
+    expect(page.locator("#name")).to_have_text(f"{name}-next")
+    assert page.get_by_role("button", name="Real").count() == 0
+
+
+def test_on_a_phone_all_of_an_alerts_row_is_in_sight(service, visit, name):
+    feed(service, name, 300, [(200, 1)], channels=2)
+    for stream in (name, None):
+        page = visit(service.url, stream)
+        page.set_viewport_size({"width": 360, "height": 740})
+        cells = page.locator("#stream-alerts td" if stream else "#all-alerts td")
+        expect(cells.first).to_be_visible()
+        assert max(cells.evaluate_all("cells => cells.map(cell => cell.getBoundingClientRect().right)")) < 360
 
 
 def test_any_name_is_text_and_leads_to_its_own_stream(service, visit):

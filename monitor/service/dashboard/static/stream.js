@@ -73,7 +73,10 @@ function showReportLink(stream) {
 export function openStream(id, range) {
   const another = id !== opened;
   opened = id;
-  if (another) alerts.pager.start = 0;
+  if (another) {
+    alerts.pager.start = 0;
+    fill(alerts.section); // its buttons would mark the stream that was left
+  }
   aimTimeline(range, another);
   return another;
 }
