@@ -3,18 +3,11 @@
 import contextlib
 import json
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from pathlib import Path
 from typing import Any
 
 import click
 
-
-def in_a_folder(ctx: click.Context, param: click.Parameter, path: str | None) -> str | None:
-    """Refuses now an output that would fail only after a long run."""
-    if path and not Path(path).parent.is_dir():
-        raise click.BadParameter(f"there is no folder {Path(path).parent}")
-    return path
-
+from monitor.cli._output import in_a_folder
 
 jobs_option = click.option(
     "--jobs", type=click.IntRange(min=1), show_default="all cores", help="Series to work on at once."

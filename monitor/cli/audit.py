@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 import click
 
 from monitor.cli._dataset import jobs_option, json_option, print_table, progress, write_json
+from monitor.cli._output import refuse_to_overwrite
 from monitor.cli._reading import reading_options
 
 if TYPE_CHECKING:
@@ -33,6 +34,7 @@ def audit(path: str, json_path: str | None, jobs: int | None, reading: ReadOptio
     from offline_eval.readers import find
 
     entries = find(path, reading)
+    refuse_to_overwrite((entry.file.path for entry in entries), json_path)
     audited: list[tuple[str, Findings]] = []
     skipped: list[tuple[str, str]] = []
     with progress(len(entries)) as advance:

@@ -8,7 +8,8 @@ from typing import TYPE_CHECKING
 
 import click
 
-from monitor.cli._dataset import in_a_folder, jobs_option, json_option, progress, write_json
+from monitor.cli._dataset import jobs_option, json_option, progress, write_json
+from monitor.cli._output import in_a_folder, refuse_to_overwrite
 from monitor.cli._reading import reading_options
 
 if TYPE_CHECKING:
@@ -72,8 +73,7 @@ def benchmark(
     check_suffix(out)
     detectors = _detectors(names, folders, scores_threshold)
     entries = find(path, reading)
-    if any(entry.file.path.resolve() == Path(out).resolve() for entry in entries):
-        raise ValueError(f"the results would overwrite {out}, which is in {path}: name another --out")
+    refuse_to_overwrite([*folders, *(entry.file.path for entry in entries)], out, json_path)
     rows: list[Row] = []
     try:
         with progress(len(entries)) as advance:

@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING
 
 import click
 
-from monitor.cli._dataset import in_a_folder
+from monitor.cli._output import a_page
 from monitor.cli._playing import play
 
 if TYPE_CHECKING:
@@ -25,7 +25,7 @@ METRICS = ("monitor_samples_total", "monitor_samples_scored_total", "monitor_ale
     "--out",
     default="demo-report.html",
     type=click.Path(dir_okay=False, writable=True),
-    callback=in_a_folder,
+    callback=a_page,
     help="Where the report goes.",
 )
 @click.option("--keep", is_flag=True, help="Leave the service and its dashboard up until Ctrl-C.")
@@ -61,8 +61,8 @@ def demo(out: str, keep: bool) -> None:
         report.main(["--url", url, "--labels", str(log), "--out", out], standalone_mode=False)
 
         if keep:
-            _step(f"The dashboard is at {url}. Press Ctrl-C to stop.")
             with contextlib.suppress(KeyboardInterrupt):
+                _step(f"The dashboard is at {url}. Press Ctrl-C to stop.")
                 while True:
                     time.sleep(3600)
 

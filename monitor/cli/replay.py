@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from monitor.cli._playing import given, play, settings_options
+from monitor.cli._playing import FiniteRange, given, play, settings_options
 from monitor.cli._reading import reading_options
 
 if TYPE_CHECKING:
@@ -24,7 +24,7 @@ if TYPE_CHECKING:
 )
 @click.option(
     "--rate",
-    type=click.FloatRange(min=0, max=1e12),
+    type=FiniteRange(min=0, max=1e12),
     default=0,
     help="Samples a second for each stream; 0 is flat out.",
 )

@@ -10,8 +10,9 @@ from typing import TYPE_CHECKING
 
 import click
 
-from monitor.cli._dataset import in_a_folder, json_option, progress
+from monitor.cli._dataset import json_option, progress
 from monitor.cli._log import chosen_streams, log_options, open_log
+from monitor.cli._output import a_page, refuse_to_overwrite
 from monitor.cli._reading import reading_options
 
 if TYPE_CHECKING:
@@ -47,7 +48,7 @@ if TYPE_CHECKING:
 @click.option(
     "--out",
     type=click.Path(dir_okay=False, writable=True),
-    callback=in_a_folder,
+    callback=a_page,
     help="The HTML page; for many streams, their index.",
 )
 @json_option
@@ -78,11 +79,9 @@ def report(
         raise click.UsageError("Give one of FILE, --url and --data-dir.")
     if apply and not url:
         raise click.UsageError("--apply needs the --url of a running service.")
-    paths = [Path(path).resolve() for path in (file, labels) if path]
-    for path in filter(None, (out, json_path)):
-        if Path(path).resolve() in paths:
-            raise click.UsageError(f"The report would overwrite {path}: name another file.")
-        paths.append(Path(path).resolve())
+    if file and ("://" in file or Path(file, "log.db").exists()):
+        option = "--url" if file.startswith("http") else "--data-dir"
+        raise click.UsageError(f"For a service's scores, put {option} before {file}.")
 
     import monitor
     from monitor.reporting import Request, report_on_file, report_on_stream
@@ -99,6 +98,7 @@ def report(
     with ExitStack() as stack:
         log = None if file else stack.enter_context(open_log(url, token, data_dir))
         entries = _entries(file, streams, reading) if file else {}
+        refuse_to_overwrite([labels, *(entry.file.path for entry in entries.values())], out, json_path)
         names = chosen_streams(log, streams) if log else list(entries)
         known = Labels(labels, reading, alone=len(names) == 1) if labels else None
         request = Request(known, budget, lead, detectors, train, reading.timezone)

@@ -5,11 +5,11 @@ from __future__ import annotations
 import contextlib
 import sys
 from collections.abc import Iterator
-from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import click
 
+from monitor.cli._output import refuse_to_overwrite
 from monitor.cli._playing import given, settings_options, show_alerts
 from monitor.cli._reading import reading_options
 
@@ -34,13 +34,13 @@ def score(file: str, out: str | None, reading: ReadOptions, **settings: Any) -> 
     FILE is a file, a folder, a zip or a UCR series number. The scores are those that the service would give.
     If one of several series fails, it is named, the others go on, and the exit status is 1.
     """
-    from offline_eval.readers import check_suffix, read, write_table
+    from offline_eval.readers import check_suffix, find, write_table
 
     if out:
         check_suffix(out)
-        if Path(out).exists() and Path(file).exists() and Path(out).samefile(file):
-            raise ValueError(f"the scores would overwrite {file}: name another file with --out")
-    series = read(file, reading)
+    entries = find(file, reading)
+    refuse_to_overwrite((entry.file.path for entry in entries), out)
+    series = [entry.load() for entry in entries]
     failed: list[str] = []
     results = _results(series, given(settings), failed, quiet=out == "-")
     if out:

@@ -38,7 +38,8 @@ class Client:
     """Calls one service. A refusal raises ValueError with the service's reason; no answer raises OSError."""
 
     def __init__(self, url: str, token: str | None = None) -> None:
-        self.url = (url if "://" in url else f"http://{url}").rstrip("/")
+        # The address of a page of the dashboard will do.
+        self.url = (url if "://" in url else f"http://{url}").partition("?")[0].rstrip("/")
         self._adapter = HTTPAdapter()  # unlike a session, safe to share between threads
         with requests.Session() as session:  # proxies and certificates, looked up once
             self._settings: Mapping[str, Any] = session.merge_environment_settings(
@@ -46,7 +47,7 @@ class Client:
             )
         self._headers = {"Content-Type": "application/json"}
         if token:
-            self._headers["Authorization"] = f"Bearer {token}"
+            self._headers["Authorization"] = bearer(token)
 
     def __enter__(self) -> Self:
         return self
@@ -128,13 +129,15 @@ class Client:
             content = reply.content
         except requests.RequestException as error:
             raise OSError(
-                f"no answer from {self.url}: is `monitor serve` running there? ({error})"
+                f"no answer from {self.url}: is `monitor serve` running there? ({first_cause(error)})"
             ) from error
         if retries is not PATIENT:  # a wrong address fails at once; a known one is waited for
             self._adapter.max_retries = PATIENT
             if reply.status_code == HTTPStatus.SERVICE_UNAVAILABLE:
                 return self._call(method, route, body, query)
-        if reply.status_code >= HTTPStatus.MULTIPLE_CHOICES:
+        if reply.status_code >= HTTPStatus.MULTIPLE_CHOICES or "html" in reply.headers.get(
+            "Content-Type", ""
+        ):
             raise self._refusal(reply)
         return content
 
@@ -148,6 +151,20 @@ class Client:
         if reply.status_code == HTTPStatus.UNAUTHORIZED:
             reason += " (give --token, or set MONITOR_TOKEN)"
         return ValueError(f"{self.url} refused: {reason}")
+
+
+def bearer(token: str) -> str:
+    """The value of `Authorization`. A token from a file may bring a line end, which is no part of it."""
+    if not (token := token.strip()).isprintable():  # requests' own error would show it
+        raise ValueError("the token has a line break or another control character in it")
+    return f"Bearer {token}".encode().decode("latin-1")
+
+
+def first_cause(error: BaseException) -> BaseException:
+    """Such as "Connection refused", without the layers that requests and urllib3 put around it."""
+    while earlier := error.__cause__ or error.__context__:
+        error = earlier
+    return error
 
 
 def _route(name: str, action: str = "") -> str:

@@ -7,6 +7,8 @@ from urllib.parse import urlsplit
 import msgspec
 import requests
 
+from monitor.client.http import bearer, first_cause
+
 TIMEOUT = (5, 300)  # seconds to connect, and for a reply
 
 
@@ -18,7 +20,7 @@ class Prometheus:
         self.url = parts._replace(netloc=parts.netloc.rpartition("@")[2]).geturl()  # errors show no password
         self._session = requests.Session()
         if token:
-            self._session.headers["Authorization"] = f"Bearer {token}"
+            self._session.headers["Authorization"] = bearer(token)
         elif parts.username:
             self._session.auth = requests.utils.get_auth_from_url(parts.geturl())
 
@@ -56,7 +58,8 @@ class Prometheus:
         try:
             reply = self._session.get(url, params=query, timeout=TIMEOUT)
         except requests.RequestException as error:
-            raise OSError(f"no answer from {self.url}: is Prometheus running there? ({error})") from error
+            cause = first_cause(error)
+            raise OSError(f"no answer from {self.url}: is Prometheus running there? ({cause})") from error
         try:
             answer = msgspec.json.decode(reply.content, type=_Answer)
         except msgspec.DecodeError:

@@ -41,6 +41,11 @@ def test_audit_covers_a_data_set_and_names_what_it_skips(folder):
     assert "[red]pump" in monitor("audit", folder).stdout
 
 
+def test_audit_never_overwrites_what_it_reads(folder):
+    for source in (folder, folder / "valve.csv"):
+        assert "would overwrite" in monitor("audit", source, "--json", folder / "valve.csv").stderr
+
+
 def test_benchmark_writes_each_series_and_goes_on_after_a_failure(folder):
     (folder / "bare.csv").write_text("value\n1\n2\n")
     result = monitor("benchmark", folder, "--detector", "spc", "--json", "summary.json")
@@ -69,6 +74,9 @@ def test_benchmark_counts_alerts_on_another_tools_scores(folder):
         (("--out", "nowhere/rows.csv"), "no folder nowhere"),
         (("--out", "rows.xlsx"), ".parquet"),
         (("--out", "plant/valve.csv"), "would overwrite"),
+        (("--json", "plant/valve.csv"), "would overwrite"),
+        (("--json", "benchmark.csv"), "would overwrite"),
+        (("--scores", "plant", "--out", "plant/[red]pump.csv"), "would overwrite"),
     ],
 )
 def test_benchmark_refuses_a_mistake_before_it_starts(folder, options, cause):

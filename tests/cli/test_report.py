@@ -10,7 +10,7 @@ from click.testing import CliRunner
 import monitor
 from monitor.cli import main
 from offline_eval import roc_auc
-from tests.serving import Served
+from tests.serving import Served, wait_until
 
 START = 1_735_689_600  # 2025-01-01
 ODD = 'température/1 "a"\\😀'
@@ -99,7 +99,10 @@ def test_a_maintenance_log_labels_the_streams_that_it_names(tmp_path):
         (["--detector", "nope"], 1, "nope"),
         (["--apply"], 2, "--url"),
         (["--data-dir", "."], 2, "one of"),
-        (["--out", "a.csv"], 2, "overwrite"),
+        (["--json", "a.csv"], 2, "overwrite"),
+        (["--labels", "far.csv", "--json", "far.csv"], 2, "overwrite"),
+        (["--out", "r.html", "--json", "r.html"], 2, "overwrite"),
+        (["--out", "r.pdf"], 2, "end in .html"),
         (["--labels", "far.csv"], 1, "7000"),
     ],
 )
@@ -110,11 +113,21 @@ def test_a_mistake_is_named(tmp_path, monkeypatch, options, status, cause):
     assert cause in run("report", "a.csv", *options, status=status).stderr
 
 
+def test_no_file_of_a_folder_is_overwritten_by_its_report(tmp_path):
+    file = saved(tmp_path / "a.csv", score=np.abs(noise()) / 3)
+    assert "overwrite" in run("report", tmp_path, "--json", file, status=2).stderr
+
+
+def test_a_service_or_its_folder_given_as_a_file_gets_the_option_that_it_needs(service):
+    assert "put --url before" in run("report", service.url, status=2).stderr
+    assert "put --data-dir before" in run("report", service.data_dir, status=2).stderr
+
+
 def test_the_service_and_its_folder_give_the_same_report(service, tmp_path):
     values = noise()
     send(service, ODD, values, timestamps=list(range(START, START + 6000 * 60, 60)))
     live = report("--url", service.url, "--stream", ODD)
-    assert live == report("--data-dir", service.data_dir, "--stream", ODD)
+    wait_until(lambda: live == report("--data-dir", service.data_dir, "--stream", ODD))  # alerts come later
     assert live["recommended"]["label_free"]
     assert live["samples"]["seconds_apart"] == 60
     page = service.request("GET", service.path(ODD, "/report"))

@@ -60,5 +60,6 @@ def test_a_series_that_fails_is_named_and_the_others_are_written(tmp_path):
 
 def test_the_input_is_never_overwritten(plant):
     before = plant.read_bytes()
-    assert "would overwrite" in score(plant, "--train", 100, "--out", plant).stderr
+    for source in (plant, plant.parent):
+        assert "would overwrite" in score(source, "--train", 100, "--out", plant).stderr
     assert plant.read_bytes() == before

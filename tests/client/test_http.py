@@ -8,6 +8,7 @@ import pytest
 from monitor.client.http import Client
 from monitor.client.replay import replay, scored
 from offline_eval.series import Series
+from tests.programs import answering
 from tests.serving import Served
 
 
@@ -38,8 +39,30 @@ def test_an_address_where_nothing_listens_is_named():
     with socket.socket() as unused:
         unused.bind(("127.0.0.1", 0))
         url = f"http://127.0.0.1:{unused.getsockname()[1]}"
-        with Client(url) as client, pytest.raises(OSError, match=f"no answer from {url}"):
+        with Client(url) as client, pytest.raises(OSError, match=rf"from {url}.*refused\)$"):
             client.streams()
+
+
+def test_the_address_of_a_page_of_the_dashboard_will_do(service):
+    with Client(f"{service.url}/?stream=pump&from=1") as client:
+        assert client.post("pasted", [1.0], 0)["samples"] == 1
+
+
+def test_a_web_page_such_as_a_proxys_login_is_not_taken_for_an_answer():
+    with (
+        answering(lambda _: "<h1>Sign in</h1>", "text/html") as url,
+        Client(url) as client,
+        pytest.raises(ValueError, match="is it sigmawatch"),
+    ):
+        client.end("pump")
+
+
+def test_a_token_may_have_any_letters_and_a_lines_end_and_no_error_shows_it(tmp_path):
+    with Served(tmp_path, "--token", "clé€") as served, Client(served.url, "clé€\r\n") as client:
+        assert client.streams() == []
+    with pytest.raises(ValueError, match="line break") as refusal:
+        Client(served.url, "hidden\nword")
+    assert "hidden" not in str(refusal.value)
 
 
 def test_a_busy_service_is_asked_again():

@@ -1,6 +1,6 @@
 import json
-import time
 from dataclasses import replace
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -124,17 +124,20 @@ def test_other_data_under_the_same_name_is_refused_and_nothing_changes(client, s
     assert "bystander" not in client.streams()
 
 
-def test_at_a_rate_the_streams_play_together_and_no_faster(client):
-    began, progress = time.monotonic(), []
+def test_at_a_rate_the_streams_play_together_and_no_faster(client, monkeypatch):
+    pauses, progress = [], []
+    clock = SimpleNamespace(monotonic=lambda: sum(pauses), sleep=pauses.append)
+    monkeypatch.setattr(replaying, "time", clock)
 
     def watch(samples):
         progress.append([client.describe(name)["samples"] for name in ("slow a", "slow b")])
-        assert max(progress[-1]) <= 1 + (time.monotonic() - began) * 1000
+        assert max(progress[-1]) <= 1 + clock.monotonic() * 1000
 
     for name in ("slow a", "slow b"):
         client.configure(name)
     replay(client, [minutes("slow a", 0, 300), minutes("slow b", 0, 300)], rate=1000, advance=watch)
     assert [1, 1] in progress
+    assert [101, 101] in progress
     assert progress[-1] == [300, 300]
 
 
@@ -148,6 +151,11 @@ def test_the_command_shows_alerts_beside_labels_and_keeps_names_as_text(run, tmp
         ["250-250", "anomaly"],
         ["500-500", "missed"],
     ]
+
+
+@pytest.mark.parametrize("option", ["--threshold", "--rate"])
+def test_nan_is_no_setting(run, option):
+    assert "not a finite number" in run("replay", "a.csv", option, "nan", status=2)
 
 
 def test_naming_the_stream_picks_a_column_or_joins_them_all(run, client, tmp_path):
