@@ -22,6 +22,7 @@ from monitor.storage.segments import Ranges
 END = np.iinfo(np.int64).max
 SEAL = -1  # the stream of a row that ends a step, whose INDEX is the sum of the words of all samples so far
 PART = 1 << 18  # words in memory at a time
+SORTED = 1 << 17  # values sorted at a time: whole row groups, and enough to seldom wait for the GIL
 
 
 def seal(rows: Rows, checksum: int) -> Ints:
@@ -74,7 +75,7 @@ def by_stream(words: Ints) -> Iterator[Rows]:
     order = np.empty(len(streams), np.uint32)
     order = order[: counting_sort(streams, np.zeros(streams.max() + 1, np.int64), order)]
     del streams
-    step = max(PART // words.shape[1], 1)
+    step = max(SORTED // (words.shape[1] - VALUES), 1)
     for start in range(0, len(order), step):
         yield _unpack(words.take(order[start : start + step], axis=0))
 

@@ -64,19 +64,37 @@ def _firsts(streams: Numbers) -> Ints:
     return np.flatnonzero(begins)
 
 
-def _table(rows: Rows, name_of: Namer) -> pa.Table:
-    firsts = _firsts(rows.streams)
-    codes = np.repeat(np.arange(len(firsts), dtype=np.int32), np.diff(firsts, append=rows.size))
-    names = pa.array(list(map(name_of, rows.streams[firsts].tolist())), pa.string())
-    values = pa.array(rows.values.reshape(-1))
+def _group_size(channels: int) -> int:
+    return max(GROUP_VALUES // channels, 1024)
+
+
+def _arrow(column: np.ndarray) -> pa.Array:
+    """`pa.array` gives up the GIL, and under load waits to get it back for longer than the column takes."""
+    return pa.Array.from_buffers(pa.from_numpy_dtype(column.dtype), column.size, [None, pa.py_buffer(column)])
+
+
+def _names(streams: Numbers, firsts: Ints, group: int, name_of: Namer) -> pa.ChunkedArray:
+    """Each row's name. Every row group has a dictionary of just its own."""
+    names = pa.array(list(map(name_of, streams[firsts].tolist())), pa.string())
+    codes = np.repeat(np.arange(len(firsts), dtype=np.int32), np.diff(firsts, append=len(streams)))
+    chunks = []
+    for start in range(0, len(codes), group):
+        some = codes[start : start + group]
+        own = names[some[0] : some[-1] + 1]
+        chunks.append(pa.DictionaryArray.from_arrays(_arrow(some - some[0]), own, safe=False))
+    return pa.chunked_array(chunks, pa.dictionary(pa.int32(), pa.string()))
+
+
+def _table(rows: Rows, firsts: Ints, name_of: Namer) -> pa.Table:
+    values = _arrow(rows.values)
     columns = {
-        "stream": pa.DictionaryArray.from_arrays(codes, names, safe=False),
-        "stream_number": pa.array(rows.streams),
-        "index": pa.array(rows.indices),
-        "generation": pa.array(rows.generations),
-        "timestamp": pa.array(rows.times, TIMESTAMP),
+        "stream": _names(rows.streams, firsts, _group_size(rows.channels), name_of),
+        "stream_number": _arrow(rows.streams),
+        "index": _arrow(rows.indices),
+        "generation": _arrow(rows.generations),
+        "timestamp": _arrow(rows.times).view(TIMESTAMP),
         "value": values if rows.channels == 1 else pa.FixedSizeListArray.from_arrays(values, rows.channels),
-        "score": pa.array(rows.scores),
+        "score": _arrow(rows.scores),
     }
     schema = pa.schema(pa.field(name, column.type, nullable=False) for name, column in columns.items())
     return pa.table(columns, schema)
@@ -95,11 +113,11 @@ class Shelf:
     def write(self, name: str, channels: int, parts: Iterable[Rows], name_of: Namer) -> Records:
         """Durably write sorted rows, and return the file's directory."""
         path, extents, synced = self._path(name), [], 0
-        group = max(GROUP_VALUES // channels, 1024)
+        group = _group_size(channels)
         self.filesystem.create_dir(posixpath.dirname(path))
         with pq.ParquetWriter(
             self._draft(path),
-            _table(Rows.empty(channels), name_of).schema,
+            _table(Rows.empty(channels), np.empty(0, np.int64), name_of).schema,
             filesystem=self.filesystem,
             compression="lz4",
             use_dictionary=["stream"],
@@ -110,10 +128,9 @@ class Shelf:
             store_schema=False,
         ) as writer:
             for rows in parts:
-                for start in range(0, rows.size, group):
-                    writer.write_table(_table(rows.pick(slice(start, start + group)), name_of))
-                    synced = self._sync_draft(path, synced)
                 firsts = _firsts(rows.streams)
+                writer.write_table(_table(rows, firsts, name_of), group)
+                synced = self._sync_draft(path, synced)
                 counts = np.diff(firsts, append=rows.size)
                 extents.append(
                     np.rec.fromarrays([rows.streams[firsts], counts, rows.indices[firsts]], EXTENT)
