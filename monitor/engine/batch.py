@@ -23,6 +23,11 @@ def stable_order(numbers: Numbers | Ints) -> Ints:
     return keys
 
 
+def expand(starts: Ints, counts: Ints) -> Ints:
+    """The ranges `start` up to `start + count`, one after another."""
+    return np.arange(counts.sum()) + np.repeat(starts - (np.cumsum(counts) - counts), counts)
+
+
 class Run(msgspec.Struct, gc=False):
     """The samples that one request brings for one stream."""
 

@@ -11,6 +11,7 @@ from monitor.detectors import DETECTORS
 from monitor.engine.batch import Rows
 from monitor.engine.definition import Definition
 from monitor.engine.events import Alerts, Event, Expiry, grown
+from monitor.engine.parking import Parked, Parking, weight
 from monitor.engine.settings import needs
 from monitor.engine.severity import CRITICAL, severity
 from monitor.kernels import dispatch, policy
@@ -20,8 +21,6 @@ from monitor.kernels.notes import WIDTH
 from monitor.kernels.policy import EPISODE
 
 STEP_VALUES = 1 << 16  # to take at a time, so that results show soon and buffers stay small
-
-Parked = Rows | Definition | Expiry
 
 
 def _code(detector: str) -> int:
@@ -93,21 +92,21 @@ class Scorer:
         for stream in image.behind:
             self.definitions[stream.number] = stream
         self.states: dict[int, Floats] = {}
-        self.output = Output()
+        self.output, self._parking = Output(), Parking()
         self.progress["phase"][self.progress["phase"] == SCORING] = DORMANT
         self._order_fits(np.flatnonzero(self.progress["phase"] == WAITING))
         self._resume(image.parked)
 
     def image(self) -> Image:
-        size = len(self.definitions)
-        behind = {event.number for event in self.parked if isinstance(event, Definition)}
+        size, parked = len(self.definitions), self._parking.events()
+        behind = {event.number for event in parked if isinstance(event, Definition)}
         return Image(
             self.progress[:size].copy(),
             self.episodes[:size].copy(),
             self.latest[:size].copy(),
             self.critical[:size].copy(),
             dict(self.errors),
-            list(self.parked),
+            parked,
             [self.definitions[number] for number in behind],
         )
 
@@ -145,15 +144,14 @@ class Scorer:
             self.states[result.number] = result.state
             stream["address"], stream["size"] = result.state.ctypes.data, len(result.state)
             stream["saved"], stream["phase"] = result.saved, SCORING
-        self._resume(self.parked)
+        self._resume(self._parking.release({result.number for result in results}))
 
     def _resume(self, parked: list[Parked]) -> None:
-        self.parked: list[Parked] = []
         some: list[Event] = []
         size = 0
         for event in parked:
             some.append(event)
-            size += event.values.size if isinstance(event, Rows) else 1
+            size += weight(event)
             if size >= STEP_VALUES:
                 self.take(some)
                 some, size = [], 0
@@ -172,7 +170,7 @@ class Scorer:
             self.definitions.append(stream)
         progress = self.progress[number]
         if progress["phase"] == WAITING:
-            self.parked.append(stream)
+            self._parking.add(stream)
             return
         progress["threshold"], progress["debounce"] = settings.threshold, settings.debounce
         position = progress["position"]
@@ -208,7 +206,7 @@ class Scorer:
         for number in numbers:
             phase = self.progress["phase"][number]
             if phase == WAITING:
-                self.parked.append(Expiry([number]))
+                self._parking.add(Expiry([number]))
             elif phase in (SCORING, DORMANT):
                 self.progress["phase"][number] = DORMANT
                 self._close_alert(number)
@@ -232,7 +230,7 @@ class Scorer:
         if due_count:
             self._order_fits(due[:due_count])
         if waiting.any():
-            self.parked.append(rows.pick(waiting))
+            self._parking.add(rows.pick(waiting))
             rows = rows.pick(~waiting)
         self.output.rows.append(rows)
 

@@ -9,6 +9,7 @@ from typing import NamedTuple
 from monitor.engine.batch import Rows
 from monitor.engine.definition import Definition
 from monitor.engine.events import Event
+from monitor.engine.parking import weight
 from monitor.engine.scorer import STEP_VALUES, Fitted, Scorer
 from monitor.engine.settings import Rules
 from monitor.kernels.arrays import Records
@@ -88,7 +89,7 @@ class Worker:
                 fitted += item
             else:
                 events.append(item)
-                values += item.values.size if isinstance(item, Rows) else 1
+                values += weight(item)
             if values >= STEP_VALUES or self._queue.empty():
                 break
             item = self._queue.get()

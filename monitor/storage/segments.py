@@ -13,7 +13,7 @@ import pyarrow as pa
 import pyarrow.fs
 import pyarrow.parquet as pq
 
-from monitor.engine.batch import Numbers, Rows
+from monitor.engine.batch import Numbers, Rows, expand
 from monitor.kernels.arrays import Ints, Records
 from monitor.storage.database import FORMAT
 
@@ -51,11 +51,6 @@ class Segment:
 
 def new_name(channels: int) -> str:
     return f"channels={channels}/{uuid.uuid4().hex}.parquet"
-
-
-def _expand(starts: Ints, counts: Ints) -> Ints:
-    """The ranges `start` up to `start + count`, one after another."""
-    return np.arange(counts.sum()) + np.repeat(starts - (np.cumsum(counts) - counts), counts)
 
 
 def _firsts(streams: Numbers) -> Ints:
@@ -189,7 +184,7 @@ class Shelf:
         )
         if not counts.any():
             return None
-        positions = _expand(segment.ends[found] - (stops - starts), counts)
+        positions = expand(segment.ends[found] - (stops - starts), counts)
         try:
             footer, bounds = self._footer(segment.name)
             per_group = np.diff(np.searchsorted(positions, bounds))
@@ -216,7 +211,7 @@ class Shelf:
         )
         generations, times, samples, scores = (column.take(positions, axis=0) for column in columns)
         return Rows(
-            np.repeat(wanted.streams, counts), generations, _expand(starts, counts), times, samples, scores
+            np.repeat(wanted.streams, counts), generations, expand(starts, counts), times, samples, scores
         )
 
 

@@ -1,0 +1,84 @@
+"""Streams that wait for their fits, which finish in any order."""
+
+import numpy as np
+import pytest
+from numpy.testing import assert_array_equal
+
+import monitor
+from monitor.engine import parking
+from monitor.engine.admission import admit
+from monitor.engine.batch import Batch, Rows, Run
+from monitor.engine.records import Relearn
+from monitor.engine.scorer import Fitted, Scorer
+from monitor.engine.settings import Overrides, Rules
+from monitor.kernels import dispatch
+from monitor.service.shard import empty_engine
+
+STREAMS, TRAIN = 20, 20
+
+
+class Engine:
+    def __init__(self, values):
+        self.values, self.fits, self.rows = values, [], []
+        self.catalog, self.scorer = empty_engine()
+        self.catalog.configure(Rules(Overrides(detector="spc", train=TRAIN)))
+
+    def send(self, start, stop):
+        runs = [Run(str(k), self.values[start:stop, [k]]) for k in range(STREAMS)]
+        admit(self.catalog, Batch.of(0, runs))
+        self.scorer.take(self.catalog.events)
+        self.catalog.events.clear()
+        self.collect()
+
+    def finish(self, position):
+        fit = self.fits.pop(position)
+        warmup = self.values[fit.stream.generation_start : fit.warm, fit.stream.number]
+        self.scorer.install([Fitted(fit.stream.number, fit.stream.settings.new_detector().fit(warmup).state)])
+        self.collect()
+
+    def collect(self):
+        output = self.scorer.collect()
+        self.fits += output.fits
+        self.rows += output.rows
+
+
+@pytest.mark.parametrize("few", [1, 100, parking.FEW])
+def test_the_order_of_fits_changes_no_score(monkeypatch, few):
+    monkeypatch.setattr(parking, "FEW", few)
+    rng = np.random.default_rng(few)
+    engine = Engine(values := rng.normal(size=(120, STREAMS)))
+    for start in range(0, 120, 3):
+        if start == 60:
+            for k in range(STREAMS):
+                engine.catalog.command(Relearn(str(k)))
+        engine.send(start, start + 3)
+        if engine.fits and rng.random() < 0.7:
+            engine.finish(rng.integers(len(engine.fits)))
+    while engine.fits:
+        engine.finish(rng.integers(len(engine.fits)))
+    rows = Rows.join(engine.rows)
+    for k in range(STREAMS):
+        parts = [monitor.score(part, train=TRAIN, detector="spc").score for part in np.split(values[:, k], 2)]
+        assert_array_equal(rows.scores[rows.streams == k], np.concatenate(parts))
+
+
+@pytest.fixture
+def waiting(monkeypatch):
+    """Each stream has 30 rows parked, but for one that has been fitted."""
+    monkeypatch.setattr(parking, "FEW", 100)
+    engine = Engine(np.random.default_rng(0).normal(size=(TRAIN + 30, STREAMS)))
+    engine.send(0, TRAIN + 30)
+    engine.finish(0)
+    return engine
+
+
+def test_a_finished_fit_looks_at_no_other_streams_rows(waiting, monkeypatch):
+    seen, plan = [], dispatch.plan
+    monkeypatch.setattr(dispatch, "plan", lambda *columns: seen.extend(columns[1]) or plan(*columns))
+    waiting.finish(5)
+    assert seen == [6] * 30
+
+
+def test_an_image_holds_just_the_rows_that_still_wait(waiting):
+    (rows,) = Scorer(waiting.catalog.definitions, waiting.scorer.image()).image().parked
+    assert rows.streams.tolist() == np.repeat(range(1, STREAMS), 30).tolist()
