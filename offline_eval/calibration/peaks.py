@@ -15,6 +15,7 @@ from offline_eval.metrics.labels import Floats, Ints, Mask, count_within, cover
 ALERT_LENGTH = 500  # samples that a budget allows each alert, on average
 # More peaks would reach down into the bulk of an ensemble's scores, which says little of their tail.
 FEWEST_PEAKS, ENOUGH_PEAKS, MOST_PEAKS = 5, 30, 100
+UPPER_PEAKS = 20  # of the second fit: among fewer, five anomalies would pass for the tail
 COUNTABLE = 10  # a budget that allows so many alerts in the data is met by counting them, with no fit
 
 
@@ -47,8 +48,7 @@ def fit_budget(scores: Floats, rate: float, policy: Policy, debounce: int, norma
     known = count_within(normal, starts, ends) > 0
     middle, allowed = float(np.median(held)), rate * len(scores)
     if len(peaks) >= FEWEST_PEAKS:
-        tail = fit_tail(peaks, level, known)
-        threshold, highest, suspect = tail.exceeded(allowed), tail.exceeded(allowed, 0.95), tail.suspect
+        threshold, highest, suspect = _from_tail(peaks, level, known, allowed)
     else:  # too short or too flat to have a tail
         margin = level - middle or float(np.min((peaks - level) / 2, initial=abs(level) or 1))
         threshold, highest = level + margin, math.inf
@@ -62,6 +62,27 @@ def fit_budget(scores: Floats, rate: float, policy: Policy, debounce: int, norma
     threshold = _raised(usual, threshold, most, time_cap(rate), policy, debounce)
     threshold = rounded(threshold, middle)
     return Fit(threshold, max(highest, threshold), allowed, int(suspect.sum()), usual)
+
+
+def _from_tail(peaks: Floats, level: float, known: Mask, allowed: float) -> tuple[float, float, Mask]:
+    """The height that `allowed` normal peaks reach, a bound on it, and which peaks are anomalies.
+
+    An ensemble's peaks are a mixture: a crowd of low ones from one member may hide the long tail of another.
+    A law fitted to all of them then ends too soon, and takes that tail for anomalies. So a second is fitted
+    to the highest alone, and the more cautious one counts.
+    """
+    tails = [fit_tail(peaks, level, known)]
+    suspect = tails[0].suspect.copy()
+    upper = float(np.sort(peaks)[-UPPER_PEAKS - 1 :][0])
+    if len(peaks) > UPPER_PEAKS and np.count_nonzero(high := peaks > upper) >= FEWEST_PEAKS:
+        tails.append(fit_tail(peaks[high], upper, known[high]))
+        suspect[~high] = False
+        suspect[high] &= tails[1].suspect
+    # Whatever the laws say, the data themselves must not pass the budget by more than one peak.
+    ranked = np.append(np.sort(peaks[~suspect])[::-1], level)
+    seen = float(np.interp(allowed, np.arange(len(ranked)), ranked))
+    threshold = max(seen, *(tail.exceeded(allowed) for tail in tails))
+    return threshold, max(tail.exceeded(allowed, 0.95) for tail in tails), suspect
 
 
 def _excursions(scores: Floats) -> tuple[float, Ints, Ints]:

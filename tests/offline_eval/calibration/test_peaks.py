@@ -28,6 +28,16 @@ def test_fresh_data_raise_between_half_and_twice_the_budget(law, budget):
     assert 0.5 <= len(find_alerts(draw(law, 2_000_000, seed=1), threshold)) / (20 * budget) <= 2
 
 
+def test_a_long_tail_behind_a_crowd_of_low_peaks_is_not_taken_for_anomalies():
+    def mixed(size, seed):
+        rare = np.random.default_rng(seed).random(size + 1)[1:] < 2e-4
+        return draw(size=size, seed=seed + 100) + rare * draw("laplace", size, seed + 200) * 5
+
+    fresh = mixed(2_000_000, 50)
+    thresholds = [threshold_for_budget(mixed(200_000, seed), "1/100k") for seed in range(9)]
+    assert 0.5 <= np.median([len(runs(fresh, threshold)) / 20 for threshold in thresholds]) <= 2
+
+
 def test_the_budget_holds_under_debounce():
     threshold = threshold_for_budget(draw(size=300_000), "5/100k", policy=find_alerts, debounce=3)
     assert 0.5 <= len(find_alerts(draw(size=2_000_000, seed=1), threshold, 3)) / 100 <= 2
