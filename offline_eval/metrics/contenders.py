@@ -9,7 +9,9 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from offline_eval.metrics.labels import Floats, Mask
+from offline_eval.metrics.labels import Floats, Ints, Mask
+
+_STRETCH = 256  # samples in a bin of sorted scores
 
 
 @dataclass(frozen=True)
@@ -23,23 +25,47 @@ class Contenders:
 
 
 def contenders(labels: Mask, scores: Floats) -> Contenders:
-    """A band of the samples that holds every threshold with the best F1."""
-    sample = np.sort(scores[:: len(scores) // 100 + 1])
+    """A band of the samples that holds every threshold with the best F1, unless that is the lowest score."""
+    sample = scores[:: len(scores) // 100 + 1]
+    for order in (slice(None), slice(None, None, -1)):
+        if _rises(sample[order]) and _rises(scores[order]):
+            return _of_rising(labels[order], scores[order])
+    sample = np.sort(sample)
+    typical = sample[len(sample) // 2]
+    if typical == sample[0] == scores.min():  # most scores are zero, say
+        inside = np.flatnonzero(scores > typical)
+        return Contenders(labels[inside], scores[inside], 0, 0)
     if 2 * len(np.unique(sample)) < len(sample):  # ties crowd into few bins, but are quick to sort
         return Contenders(labels, scores, 0, 0)
-    bins = _bins(scores, typical=sample[len(sample) // 2])
+    bins = _bins(scores, typical)
     counts = np.bincount(bins)
-    used = np.flatnonzero(counts > 0)[::-1]
-    counts, anomalous = counts[used], np.bincount(bins.compress(labels), minlength=len(counts))[used]
-    flagged, hits = counts.cumsum(), anomalous.cumsum()
+    used = np.flatnonzero(counts > 0)
+    anomalous = np.bincount(bins.compress(labels), minlength=len(counts))
+    low, high, *above = _band(counts[used], anomalous[used])
+    inside = np.flatnonzero((bins <= int(used[high])) & (bins >= int(used[low])))
+    return Contenders(labels[inside], scores[inside], *above)
+
+
+def _rises(scores: Floats) -> bool:
+    return bool((scores[1:] >= scores[:-1]).all())
+
+
+def _of_rising(labels: Mask, scores: Floats) -> Contenders:
+    """Sorted scores lie in their bins already. A bin begins with the first of its ties."""
+    edges = np.append(np.unique(np.searchsorted(scores, scores[::_STRETCH])), len(scores))
+    low, high, *above = _band(np.diff(edges), np.diff(np.searchsorted(np.flatnonzero(labels), edges)))
+    inside = slice(edges[low], edges[high + 1])
+    return Contenders(labels[inside], scores[inside], *above)
+
+
+def _band(counts: Ints, anomalous: Ints) -> tuple[int, int, int, int]:
+    """The first and last of the rising bins that contend, and the anomalous samples and all above them."""
+    flagged, hits = counts[::-1].cumsum()[::-1], anomalous[::-1].cumsum()[::-1]
     # Half the F1 at each bin's lower edge, and half the F1 if the bin's anomalous samples all came first.
-    reached = hits / (hits[-1] + flagged)
-    bound = hits / (hits[-1] + flagged - (counts - anomalous))
-    top, bottom = np.flatnonzero((bound >= reached.max()) & (anomalous > 0))[[0, -1]]
-    inside = np.flatnonzero((bins <= int(used[top])) & (bins >= int(used[bottom])))
-    return Contenders(
-        labels[inside], scores[inside], int(hits[top] - anomalous[top]), int(flagged[top] - counts[top])
-    )
+    reached = hits / (hits[0] + flagged)
+    bound = hits / (hits[0] + flagged - (counts - anomalous))
+    low, high = np.flatnonzero((bound >= reached.max()) & (anomalous > 0))[[0, -1]]
+    return low, high, int(hits[high] - anomalous[high]), int(flagged[high] - counts[high])
 
 
 def _bins(scores: Floats, typical: float) -> NDArray[np.uint16]:

@@ -122,7 +122,7 @@ def _at_least(ordered: Floats, thresholds: Floats) -> Ints:
 
 def _steps(anomalous: Floats, everything: Floats) -> tuple[Floats, Ints, Ints]:
     """Each distinct anomalous score, with how many anomalous samples and how many in all reach it."""
-    first = np.flatnonzero(np.append(True, anomalous[1:] != anomalous[:-1]))
+    first = np.flatnonzero(np.append(len(anomalous) > 0, anomalous[1:] != anomalous[:-1]))
     return anomalous[first], len(anomalous) - first, _at_least(everything, anomalous[first])
 
 
@@ -138,7 +138,11 @@ def best_f1(labels: ArrayLike, scores: ArrayLike) -> OperatingPoint:
     thresholds, hits, flagged = _steps(np.sort(band.scores.compress(band.labels)), np.sort(band.scores))
     anomalous = int(np.count_nonzero(mask))
     return Curves.of(
-        thresholds, hits + band.anomalous_above, flagged + band.above, anomalous, len(mask)
+        np.append(numbers.min(), thresholds),
+        np.append(anomalous, hits + band.anomalous_above),
+        np.append(len(mask), flagged + band.above),
+        anomalous,
+        len(mask),
     ).best()
 
 

@@ -79,6 +79,17 @@ def test_long_inputs_agree_with_scikit_learn(shape, share):
     assert pr_auc(labels, scores) == pytest.approx(metrics.average_precision_score(labels, scores), abs=1e-12)
 
 
+@pytest.mark.parametrize("step", [1, -1])
+@pytest.mark.parametrize("share", [0.001, 0.12, 0.9])
+@pytest.mark.parametrize("shape", SHAPES)
+def test_sorted_scores_have_the_same_best_f1(shape, share, step):
+    random = np.random.default_rng(0)
+    labels = random.random(30_000) < share
+    scores = SHAPES[shape](random.normal(size=len(labels)), labels)
+    order = np.argsort(scores)[::step]
+    assert best_f1(labels[order], scores[order]) == Sweep(labels, scores).best_f1()
+
+
 @given(labelled(TIED))
 def test_a_relabelled_sweep_equals_a_new_one_and_leaves_the_first_alone(case):
     labels, scores = case
