@@ -1,12 +1,16 @@
 """The journal: records become durable, and only then are applied, in one order."""
 
+import sqlite3
 from collections.abc import Callable
+from contextlib import suppress
 from pathlib import Path
 from typing import Any, Protocol
 
 from monitor.engine.records import Record
 from monitor.storage.codec import decode, encode
-from monitor.storage.database import Database
+from monitor.storage.database import DISK_ERRORS, Database
+
+SLICE = 1 << 20  # bytes of records that are deleted together
 
 Apply = Callable[[int, Record], Any]  # takes a record's position, and returns what became of the record
 
@@ -27,7 +31,10 @@ class Journal(Protocol):
 
 
 class SqliteJournal:
-    """Each `append` is one synced commit."""
+    """Each `append` is one synced commit, which also deletes a slice or so of what a checkpoint covers.
+
+    Deleting a record takes a read of all its pages, so all of them at once would hold up the next commit.
+    """
 
     numbered = True
 
@@ -36,6 +43,9 @@ class SqliteJournal:
         self._database = Database(
             path, "CREATE TABLE records (position INTEGER PRIMARY KEY, data BLOB)", synced=True
         )
+        self._covered = self._deleted = 0  # positions
+        self._ends: list[int] = []  # of the slices that are left
+        self._unsliced = 0  # bytes
 
     def follow(self, after: int, apply: Apply) -> None:
         self._position, self._apply = after, apply
@@ -53,16 +63,30 @@ class SqliteJournal:
     def append(self, records: list[Record]) -> list[Any]:
         first = self._position + 1
         rows = list(enumerate(map(encode, records), first))
+        size = sum(len(data) for _, data in rows)
+        due = min([self._covered, *self._ends[2 * size // SLICE :][:1]])  # so it shrinks faster than it grows
         with self._database.write() as db:
+            self._delete(db, due)
             db.executemany("INSERT INTO records VALUES (?, ?)", rows)
         self._position += len(records)
+        self._deleted, self._ends = due, [end for end in self._ends if end > due]
+        self._unsliced += size
+        if self._unsliced >= SLICE:
+            self._ends.append(self._position)
+            self._unsliced = 0
         return [self._apply(position, record) for position, record in enumerate(records, first)]
 
     def trim(self, position: int) -> None:
+        self._covered = position
+
+    def _delete(self, db: sqlite3.Connection, position: int) -> None:
         """An empty row stays at `position`, by which `follow` can tell that records are gone."""
-        with self._database.write(sync=False) as db:  # appends wait for it, and nothing needs it to last
+        if position > self._deleted:
             db.execute("DELETE FROM records WHERE position <= ?", (position,))
             db.execute("INSERT INTO records VALUES (?, NULL)", (position,))
 
     def close(self) -> None:
+        if self._covered > self._deleted:
+            with suppress(*DISK_ERRORS), self._database.write() as db:  # or else the next run does it
+                self._delete(db, self._covered)
         self._database.close()
