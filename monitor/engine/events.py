@@ -1,6 +1,8 @@
 """What the catalog hands on to the scorer, in order."""
 
-from typing import NamedTuple
+from collections.abc import Iterable, Iterator
+from itertools import groupby
+from typing import NamedTuple, TypeVar
 
 import msgspec
 import numpy as np
@@ -24,6 +26,18 @@ class Expiry(msgspec.Struct, frozen=True, tag=True):
 
 
 Event = Rows | Definition | Expiry | Alerts
+Other = TypeVar("Other")
+
+
+def weight(event: Event) -> int:
+    return event.values.size if isinstance(event, Rows) else 1
+
+
+def joined(events: Iterable[Rows | Other]) -> Iterator[Rows | Other]:
+    """The same events, with rows that follow one another joined by width."""
+    for kind, alike in groupby(events, type):
+        some = list(alike)
+        yield from Rows.join_by_width(some) if kind is Rows else some  # type: ignore[arg-type]
 
 
 def grown(table: Records, size: int) -> Records:

@@ -4,15 +4,11 @@ import numpy as np
 
 from monitor.engine.batch import Numbers, Rows, expand
 from monitor.engine.definition import Definition
-from monitor.engine.events import Expiry
+from monitor.engine.events import Expiry, joined, weight
 
 Parked = Rows | Definition | Expiry  # an expiry is of one stream
 
 FEW = 1 << 16  # values that are sooner looked through again than sorted
-
-
-def weight(event: object) -> int:
-    return event.values.size if isinstance(event, Rows) else 1
 
 
 class _Sorted:
@@ -27,16 +23,18 @@ class _Sorted:
     def rest(self) -> Rows:
         return self._rows if self.size == self._rows.size else self._rows.pick(self._kept)
 
-    def take(self, streams: Numbers) -> Rows:
-        starts = self._rows.streams.searchsorted(streams)
-        positions = expand(starts, self._rows.streams.searchsorted(streams, "right") - starts)
+    def take(self, streams: Numbers) -> list[Rows]:
+        starts, stops = (self._rows.streams.searchsorted(streams, side) for side in ("left", "right"))
+        if (starts == stops).all():
+            return []
+        positions = expand(starts, stops - starts)
         positions = positions[self._kept[positions]]
         taken = self._rows.pick(positions)
         self._kept[positions] = False
         self.size -= taken.size
         if 2 * self.size < self._rows.size:
             self._hold(self.rest())
-        return taken
+        return [taken]
 
 
 class Parking:
@@ -54,14 +52,14 @@ class Parking:
         """Give up all events of these streams, and a few of others, to be parked again."""
         newer, self._newer = self._newer, []
         if sum(map(weight, newer)) >= FEW:
-            self._older += (_Sorted(event) if isinstance(event, Rows) else event for event in newer)
+            self._older += (_Sorted(event) if isinstance(event, Rows) else event for event in joined(newer))
             newer = []
         numbers = np.array(sorted(streams), np.int32)
         released: list[Parked] = []
         staying: list[_Sorted | Definition | Expiry] = []
         for event in self._older:
             if isinstance(event, _Sorted):
-                released.append(event.take(numbers))
+                released += event.take(numbers)
                 staying += [event] if event.size else []
             elif (event.streams[0] if isinstance(event, Expiry) else event.number) in streams:
                 released.append(event)

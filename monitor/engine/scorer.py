@@ -2,7 +2,6 @@
 
 import zlib
 from dataclasses import dataclass, field
-from itertools import groupby
 
 import msgspec
 import numpy as np
@@ -10,8 +9,8 @@ import numpy as np
 from monitor.detectors import DETECTORS
 from monitor.engine.batch import Rows
 from monitor.engine.definition import Definition
-from monitor.engine.events import Alerts, Event, Expiry, grown
-from monitor.engine.parking import Parked, Parking, weight
+from monitor.engine.events import Alerts, Event, Expiry, grown, joined, weight
+from monitor.engine.parking import Parked, Parking
 from monitor.engine.settings import needs
 from monitor.engine.severity import CRITICAL, severity
 from monitor.kernels import dispatch, policy
@@ -119,18 +118,17 @@ class Scorer:
         return output
 
     def take(self, events: list[Event]) -> None:
-        for kind, alike in groupby(events, type):
-            for event in Rows.join_by_width(list(alike)) if kind is Rows else alike:  # type: ignore[arg-type]
-                match event:
-                    case Rows():
-                        self._score(event)
-                    case Definition():
-                        self._define(event)
-                    case Expiry():
-                        self._expire(event.streams)
-                    case Alerts():
-                        self.progress["alerts"][event.streams] += event.episodes["open"]
-                        self.output.alerts.append(event)
+        for event in joined(events):
+            match event:
+                case Rows():
+                    self._score(event)
+                case Definition():
+                    self._define(event)
+                case Expiry():
+                    self._expire(event.streams)
+                case Alerts():
+                    self.progress["alerts"][event.streams] += event.episodes["open"]
+                    self.output.alerts.append(event)
 
     def install(self, results: list[Fitted]) -> None:
         """Take finished fits, and go on with what was parked."""

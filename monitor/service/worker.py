@@ -8,8 +8,7 @@ from typing import NamedTuple
 
 from monitor.engine.batch import Rows
 from monitor.engine.definition import Definition
-from monitor.engine.events import Event
-from monitor.engine.parking import weight
+from monitor.engine.events import Event, weight
 from monitor.engine.scorer import STEP_VALUES, Fitted, Scorer
 from monitor.engine.settings import Rules
 from monitor.kernels.arrays import Records
