@@ -37,17 +37,22 @@ _FIELDS = (
 )
 
 
+def _values(column: np.ndarray) -> list[object]:
+    """For each `bool`, sqlite3 would look for an adapter."""
+    return (column.view(np.uint8) if column.dtype == bool else column).tolist()
+
+
 def write(db: sqlite3.Connection, now: float, changes: list[tuple[int, Alerts]]) -> None:
     """Write what some steps changed, in their order."""
     steps, changed = zip(*changes, strict=True)
     episodes = np.concatenate([alerts.episodes for alerts in changed], dtype=EPISODE)
     rows = zip(
         np.concatenate([alerts.streams for alerts in changed]).tolist(),
-        (episodes["kind"] == SILENT).tolist(),
+        _values(episodes["kind"] == SILENT),
         np.repeat(steps, [len(alerts.streams) for alerts in changed]).tolist(),
         repeat(now),
         episodes["blame"].astype("<i2").view(f"V{2 * BLAMED}").ravel().tolist(),
-        *(episodes[field].tolist() for field in _FIELDS),
+        *(_values(episodes[field]) for field in _FIELDS),
     )
     replace_rows(db, "alerts", sorted(rows, key=itemgetter(0)))  # by stream, so each page is visited once
 
