@@ -38,7 +38,7 @@ class Owner:
             self.store.commit(self.step, [Rows(zero, zero, indices, indices, values, values[0])], [], [PUMP])
             checkpoint = Checkpoint(self.step, self.step, Rules(), np.zeros(1, GATE), Scorer([]).image())
             self.store.log.recent.cut()
-            self.store.checkpoint(checkpoint, lambda _: "pump")
+            self.store.checkpoint(self.step, checkpoint.packed(), lambda _: "pump")
         return self
 
     def merge(self):
