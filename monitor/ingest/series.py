@@ -123,7 +123,8 @@ class SeriesTable:
         )
         order = order[: bounds[runs]]
         columns = flags[:runs], np.empty(0, np.int64), times[order], values[order].reshape(-1, 1)
-        batch = Batch(time.time_ns(), *self._address(run_series[:runs]), bounds[: runs + 1], *columns)
+        names, streams = self._address(run_series[:runs])
+        batch = Batch(time.time_ns(), names, streams, bounds[: runs + 1], *columns)
         if not left_out:
             return Decoded(batch, Counter(), [])
         faulty = series[series_flags[series] & FAULTY > 0]

@@ -9,12 +9,12 @@ from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import suppress
 
 import numpy as np
-import pyarrow
 
 from monitor.engine.definition import Definition
 from monitor.engine.scorer import Scorer
 from monitor.kernels.arrays import Ints
 from monitor.kernels.dispatch import SCORING
+from monitor.service.allocator import release_unused
 from monitor.storage.database import DISK_ERRORS
 from monitor.storage.snapshots import Snapshot, Snapshots
 from monitor.storage.store import Checkpoint, Store
@@ -83,26 +83,30 @@ class Keeper:
         self._scorer.progress["saved"][due] = self._scorer.progress["position"][due]
         self.urgent.difference_update(due)
         discarded, self.discarded = self.discarded, set()
-        self._checkpoints.submit(self._write, checkpoint, snapshots, discarded, done)
+        packed = self._checkpoints.submit(checkpoint.packed)  # a task apart, so its tables are freed early
+        moment = checkpoint.position, checkpoint.step
+        self._checkpoints.submit(self._write, *moment, packed, snapshots, discarded, done)
 
     def _write(
         self,
-        checkpoint: Checkpoint,
+        position: int,
+        step: int,
+        packed: Future[bytes],
         snapshots: list[Snapshot],
         discarded: set[int],
         done: Callable[[bool], None],
     ) -> None:
         try:
-            self._store.checkpoint(checkpoint, self._name)
+            self._store.checkpoint(step, packed.result(), self._name)
             if snapshots or discarded:
                 self._snapshots.save(snapshots, discarded)
-            self._secured(checkpoint.position)
+            self._secured(position)
             self.trouble = None
         except Exception as error:  # the journal still has everything, and the next checkpoint tries again
             log.exception("a checkpoint failed")
             self.trouble = f"a checkpoint failed: {error}"
         done(self.trouble is None)
-        pyarrow.default_memory_pool().release_unused()
+        release_unused()
 
     def tidy(self, pinned: Callable[[], Ints]) -> None:
         """Start to merge files and apply the retention, which leaves `pinned` streams what they need."""
@@ -119,7 +123,7 @@ class Keeper:
             while not self._closing.is_set() and self._store.merge(
                 (self.retention or math.inf) / 4, self._name
             ):
-                pyarrow.default_memory_pool().release_unused()
+                release_unused()
         except Exception:
             log.exception("tidying the score log failed")
 

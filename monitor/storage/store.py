@@ -46,6 +46,9 @@ class Checkpoint(msgspec.Struct):
     gates: Records
     scorer: Image
 
+    def packed(self) -> bytes:
+        return bytes(cramjam.zstd.compress(encode(self), level=1))
+
 
 class Store:
     def __init__(self, folder: Path, shelf: Shelf | None = None, writable: bool = True) -> None:
@@ -97,11 +100,10 @@ class Store:
         with self.database.read() as db:
             return alerts.read(db, stream, start, limit)
 
-    def checkpoint(self, checkpoint: Checkpoint, name_of: Namer) -> None:
-        """Move the recent rows, which were `cut` at its step, to files. Then the journal may be trimmed."""
+    def checkpoint(self, step: int, packed: bytes, name_of: Namer) -> None:
+        """Move the recent rows, which were `cut` at `step`, to files. Then the journal may be trimmed."""
         self.flush()
-        added = self.log.file_recent(checkpoint.step, time.time(), name_of)
-        data = bytes(cramjam.zstd.compress(encode(checkpoint), level=1))
+        added = self.log.file_recent(step, time.time(), name_of)
         with self.database.write(sync=True) as db:
             self.log.swap(db, added, [])
             db.execute(
@@ -109,11 +111,11 @@ class Store:
                     SELECT old.rowid FROM definitions new CROSS JOIN definitions old
                     ON old.number = new.number AND old.step < new.step
                     WHERE new.step > coalesce((SELECT step FROM checkpoint), 0) AND new.step <= ?)""",
-                (checkpoint.step,),
+                (step,),
             )
             db.execute("DELETE FROM checkpoint")
-            db.execute("INSERT INTO checkpoint VALUES (?, ?)", (checkpoint.step, data))
-        self.log.recent.forget(checkpoint.step)
+            db.execute("INSERT INTO checkpoint VALUES (?, ?)", (step, packed))
+        self.log.recent.forget(step)
 
     def segments(self) -> list[Segment]:
         with self.database.read() as db:
