@@ -20,6 +20,7 @@ from monitor.kernels.notes import WIDTH
 from monitor.kernels.policy import EPISODE
 
 STEP_VALUES = 1 << 16  # to take at a time, so that results show soon and buffers stay small
+SHORT = 16  # rows of a stream in a row, above which sorting them gains nothing
 
 
 def _code(detector: str) -> int:
@@ -217,7 +218,10 @@ class Scorer:
         self.output.alerts.append(alerts)
 
     def _score(self, rows: Rows) -> None:
-        size = rows.size
+        size, runs = rows.size, np.count_nonzero(rows.streams[1:] != rows.streams[:-1])
+        # In a backlog of scrapes, a state that is fetched from memory once can score several samples.
+        if runs > max(2 * len(self.definitions), size // SHORT):
+            rows = rows.by_stream()
         jobs, codes, due = np.empty((size, 4), np.int64), np.empty(size, np.int64), np.empty(size, np.int64)
         waiting = np.zeros(size, np.bool_)
         job_count, due_count = dispatch.plan(

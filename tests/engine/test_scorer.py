@@ -1,11 +1,11 @@
-"""Streams that wait for their fits, which finish in any order."""
+"""The scorer without threads: fits that finish in any order, and backlogs."""
 
 import numpy as np
 import pytest
 from numpy.testing import assert_array_equal
 
 import monitor
-from monitor.engine import parking
+from monitor.engine import parking, scorer
 from monitor.engine.admission import admit
 from monitor.engine.batch import Batch, Rows, Run
 from monitor.engine.records import Relearn
@@ -23,9 +23,11 @@ class Engine:
         self.catalog, self.scorer = empty_engine()
         self.catalog.configure(Rules(Overrides(detector="spc", train=TRAIN)))
 
+    def admit(self, start, stop):
+        admit(self.catalog, Batch.of(0, [Run(str(k), self.values[start:stop, [k]]) for k in range(STREAMS)]))
+
     def send(self, start, stop):
-        runs = [Run(str(k), self.values[start:stop, [k]]) for k in range(STREAMS)]
-        admit(self.catalog, Batch.of(0, runs))
+        self.admit(start, stop)
         self.scorer.take(self.catalog.events)
         self.catalog.events.clear()
         self.collect()
@@ -60,6 +62,23 @@ def test_the_order_of_fits_changes_no_score(monkeypatch, few):
     for k in range(STREAMS):
         parts = [monitor.score(part, train=TRAIN, detector="spc").score for part in np.split(values[:, k], 2)]
         assert_array_equal(rows.scores[rows.streams == k], np.concatenate(parts))
+
+
+def test_a_backlog_of_scrapes_visits_each_state_once(monkeypatch):
+    engine, jobs = Engine(values := np.random.default_rng(0).normal(size=(TRAIN + 10, STREAMS))), []
+    engine.send(0, TRAIN)
+    while engine.fits:
+        engine.finish(0)
+    spies = {code: lambda *a, k=k: jobs.append(len(a[0])) or k(*a) for code, k in scorer._KERNELS.items()}
+    monkeypatch.setattr(scorer, "_KERNELS", spies)
+    for start in range(TRAIN, TRAIN + 9):
+        engine.admit(start, start + 1)
+    engine.send(TRAIN + 9, TRAIN + 10)
+    assert jobs == [STREAMS]
+    rows = Rows.join(engine.rows)
+    for k in range(STREAMS):
+        expected = monitor.score(values[:, k], train=TRAIN, detector="spc").score
+        assert_array_equal(rows.scores[rows.streams == k], expected)
 
 
 @pytest.fixture
