@@ -9,12 +9,13 @@ from numpy.lib.stride_tricks import sliding_window_view
 from monitor.detectors.base import NO_NOTES
 from monitor.detectors.channels import ChannelDetector
 from monitor.detectors.warmup import standardise
-from monitor.kernels import mlp
+from monitor.kernels import mlp, steps
 from monitor.kernels.arrays import Floats, Ints
 from monitor.kernels.dense import pack
 from monitor.kernels.welford import RESOLUTION
 
 HELD_OUT = 0.2  # the last share of the warm-up sets the level, and the network never sees it
+REGULAR = 0.75  # of a sparse channel's values must keep its beat, or its gaps are like any others
 MOST_WINDOWS = 10_000  # more would slow the fit without improving so small a network
 # A residual scores 1 when it passes both of these, on the held-out part.
 OVER_LARGEST, OVER_TYPICAL = 1.25, 5.0
@@ -54,6 +55,7 @@ class Mlp(ChannelDetector):
         return mlp.SIZE
 
     def _learn_channel(self, warmup: Floats) -> Floats:
+        warmup, stride, since = _thinned(warmup)
         scaled, scale = standardise(warmup)
         spread = float(np.nanstd(scaled))
         values = _held(scaled) / (spread or 1.0)
@@ -66,14 +68,32 @@ class Mlp(ChannelDetector):
             trained, held_out = np.split(known, [round((1 - HELD_OUT) * len(known))])
             _fit(state, values, trained, held_out)
             _rehearse(state, values[: mlp.WINDOW], np.where(np.isnan(scaled), np.nan, warmup), held_out)
-        state[mlp.SIGN] = self.sign
+        state[[mlp.SIGN, mlp.STRIDE, mlp.SINCE]] = self.sign, stride, since
+        state[mlp.STEP :][: steps.OFFSET] = values.mean(), values.std(), values.min(), values.max()
         return state
+
+
+def _latest(values: Floats) -> Ints:
+    """For each row, the last one up to it that has a value."""
+    return np.maximum.accumulate(np.where(np.isfinite(values), np.arange(len(values)), 0))
+
+
+def _thinned(warmup: Floats) -> tuple[Floats, int, int]:
+    """The rows that the network takes, the usual rows from one value to the next, and those since the last.
+
+    Guesses would fill the window of a channel that is sampled far more slowly than its rows come.
+    """
+    spacings = np.diff(np.flatnonzero(np.isfinite(warmup)))
+    stride = int(np.median(spacings))
+    if stride <= mlp.LONG_GAP or np.mean(np.abs(spacings - stride) < stride / 4) < REGULAR:
+        return warmup, 1, 0
+    since = np.arange(len(warmup)) - _latest(warmup)
+    return warmup[mlp.due.py_func(since, stride)], stride, since[-1]
 
 
 def _held(scaled: Floats) -> Floats:
     """Each gap filled with the value before it. A line to the value after it would give that one away."""
-    latest = np.maximum.accumulate(np.where(np.isnan(scaled), 0, np.arange(len(scaled))))
-    return np.nan_to_num(scaled[latest])
+    return np.nan_to_num(scaled[_latest(scaled)])
 
 
 def _fit(state: Floats, values: Floats, trained: Ints, held_out: Ints) -> None:
@@ -98,6 +118,7 @@ def _rehearse(state: Floats, window: Floats, warmup: Floats, held_out: Ints) -> 
     while True:
         state[mlp.SINGLES :].view(np.float32)[mlp.RECENT :] = window
         state[[mlp.GAP, mlp.DOUBT]] = 0
+        state[mlp.STEP + steps.DEVIATION] = np.inf  # no step while it is fitted
         mlp.update(state, warmup[mlp.WINDOW :], scores, NO_NOTES)
         if not scores[held_out].max() > QUIET:
             return

@@ -1,6 +1,7 @@
 """The `mlp` detector: how far each value lies from what a small network predicts from the ones before."""
 
 import math
+from typing import Any
 
 import numpy as np
 from numba import carray
@@ -11,6 +12,9 @@ from monitor.kernels.dense import singles, tile
 from monitor.kernels.jit import kernel
 from monitor.kernels.lanes import LANES, dot, load, relu
 from monitor.kernels.memory import stack
+from monitor.kernels.notes import ADAPTED
+from monitor.kernels.steps import MOVED, OFFSET, follow, stirred
+from monitor.kernels.steps import SIZE as STEP_SIZE
 from monitor.kernels.welford import HIGHEST, directed
 
 WINDOW = 20
@@ -18,7 +22,9 @@ HIDDEN = LANES
 
 # LEVEL is the residual that scores 1, and RANGE that of the warm-up's values, both in UNITs. GAP counts
 # the values in a row that were guessed, DOUBT the samples until a long gap has left the window.
-CENTER, UNIT, BIAS, LEVEL, RANGE, SIGN, GAP, DOUBT, SINGLES = range(9)
+# A sparse channel has a value every STRIDE rows, and SINCE counts the rows after its last one.
+CENTER, UNIT, BIAS, LEVEL, RANGE, SIGN, GAP, DOUBT, STRIDE, SINCE, STEP = range(11)
+SINGLES = STEP + STEP_SIZE
 # Then, in single precision: the hidden layer, the output weights, and the newest window.
 OUTPUT = HIDDEN * (WINDOW + 1)
 RECENT = OUTPUT + HIDDEN
@@ -41,8 +47,9 @@ def _predict(network: Singles, line: Singles, first: int, stop: int, predictions
 
 
 @kernel
-def _block(state: Floats, values: Floats, scores: Floats) -> None:
-    network = singles(state, SINGLES)
+def _block(state: Floats, values: Floats, scores: Floats, notes: Notes) -> int:
+    """Score values until they end or their offset changes, and return how many that was."""
+    network, step, offset = singles(state, SINGLES), state[STEP:], state[STEP + OFFSET]
     center, gain, bias, sign = state[CENTER], 1 / state[UNIT], state[BIAS], state[SIGN]
     level, strict, lenient = state[LEVEL], 1 / state[LEVEL], 1 / max(state[LEVEL], state[RANGE])
     line = carray(stack(_LINE, np.float32), _LINE)
@@ -51,7 +58,7 @@ def _block(state: Floats, values: Floats, scores: Floats) -> None:
     for position in range(WINDOW):
         line[position] = network[RECENT + position]
     for row in range(rows):
-        line[WINDOW + row] = min(LIMIT, max(-LIMIT, (values[row] - center) * gain))
+        line[WINDOW + row] = min(LIMIT, max(-LIMIT, (values[row] - center) * gain - offset))
     line[WINDOW + rows] = 0
     _predict(network, line, np.int64(0), rows, predictions)
     gap, doubt, stale = int(state[GAP]), int(state[DOUBT]), 0
@@ -59,7 +66,7 @@ def _block(state: Floats, values: Floats, scores: Floats) -> None:
         if row < stale:  # a guess has changed this window
             _predict(network, line, row, row + 1, predictions)
         predicted = bias + predictions[row]
-        residual = (values[row] - center) * gain - predicted
+        residual = (values[row] - center) * gain - offset - predicted
         missing = not math.isfinite(values[row])
         # A jump the ignored way is guessed too, or its echo in the next predictions would alert.
         if missing or residual * sign < -level:
@@ -70,16 +77,38 @@ def _block(state: Floats, values: Floats, scores: Floats) -> None:
         else:
             scores[row] = min(directed(residual, sign) * (lenient if doubt else strict), HIGHEST)
             gap, doubt = 0, max(doubt - 1, 0)
+        if stirred(step, scores[row]) and not missing:
+            if len(notes):
+                notes[row, ADAPTED] = step[MOVED]
+            if follow(step, min(LIMIT, max(-LIMIT, (values[row] - center) * gain)), scores[row]):
+                rows = row + 1
+                break
     for position in range(WINDOW):
         network[RECENT + position] = line[rows + position]
     state[GAP], state[DOUBT] = gap, doubt
+    return rows
+
+
+@kernel(inline="always")
+def due(since: Any, stride: int) -> Any:
+    """Whether a sparse channel's network takes a row: it has a value, or one is half a stride overdue."""
+    return (since == 0) | ((since > stride) & (since % stride == stride // 2))
 
 
 @kernel
-def update(state: Floats, values: Floats, scores: Floats, _notes: Notes) -> None:
+def update(state: Floats, values: Floats, scores: Floats, notes: Notes) -> None:
     """Score one channel's values."""
-    for first in range(0, len(values), BLOCK):
-        _block(state, values[first : first + BLOCK], scores[first:])
+    first, stride = 0, int(state[STRIDE])
+    while first < len(values):
+        if stride > 1:
+            state[SINCE] = 0 if math.isfinite(values[first]) else state[SINCE] + 1
+            if not due(int(state[SINCE]), stride):
+                scores[first] = math.nan
+                first += 1
+                continue
+        first += _block(
+            state, values[first : first + (1 if stride > 1 else BLOCK)], scores[first:], notes[first:]
+        )
 
 
 update_streams = each_channel(update)

@@ -50,3 +50,37 @@ def test_a_channel_that_is_sampled_more_slowly_alerts_at_its_spike_alone(every):
 
 def test_a_wave_with_regular_gaps_raises_no_alert():
     assert not monitor.score(np.where(np.arange(3000) % 3, np.nan, wave()), 1000, "mlp").alerts
+
+
+@pytest.mark.parametrize("every", [5, 10])
+def test_it_sees_an_ordinary_value_at_the_wrong_moment_of_a_sparse_wave(every):
+    values = np.where(np.arange(6000) % every, np.nan, wave(6000))
+    values[3000:3100] = values[4020] = np.nan
+    values[5040] *= -1
+    result = monitor.score(values, 2000, "mlp")
+    assert [alert.fired for alert in result.alerts] == [5040]
+    np.testing.assert_array_equal(np.isnan(result.score[2000:]), np.isnan(values[2000:]))
+
+
+@pytest.mark.parametrize(
+    ("usual", "step"),
+    [(np.random.default_rng(0).normal(size=7000), 20), (wave(7000), 0.8), (np.full(7000, 7.0), 0.5)],
+    ids=["noise", "wave", "constant"],
+)
+def test_a_lasting_step_is_an_alert_that_closes_and_so_is_its_end(usual, step):
+    values = usual.copy()
+    values[2000:6000] += step
+    values[[4500, 6300]] += step
+    alerts = monitor.score(values, 1000, "mlp").alerts
+    assert [round(alert.fired, -2) for alert in alerts] == [2000, 4500, 6000, 6300]
+    assert [alert.outcome for alert in alerts] == ["adapted", "recovered", "recovered", "recovered"]
+    assert alerts[0].end < 3100
+
+
+@pytest.mark.parametrize("every", [1, 5])
+def test_steps_and_sparse_rows_do_not_depend_on_chunks(every):
+    values = np.where(np.arange(12_000) % every, np.nan, wave(12_000))
+    values[2000:10_000] += 3
+    detector = monitor.detector("mlp").fit(values[:1000])
+    scores = np.concatenate([detector.update(chunk) for chunk in np.array_split(values[1000:], 1500)])
+    np.testing.assert_array_equal(scores, monitor.score(values, 1000, "mlp").score[1000:])
