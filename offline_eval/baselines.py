@@ -35,10 +35,14 @@ def standardised(channel: Floats) -> Floats:
     present = np.isfinite(channel)
     if not present.any():
         return np.full(len(channel), np.nan)
-    scaled = np.where(present, channel, np.nan)
-    scaled /= np.nanmax(np.abs(scaled)) or 1  # so that no square overflows
-    scaled -= scaled[present].mean()
-    return scaled / (scaled[present].std() or 1)
+    if not present.all():
+        scaled = np.full(len(channel), np.nan)
+        scaled[present] = standardised(channel[present])
+        return scaled
+    scaled = channel / (max(channel.max(), -channel.min()) or 1)  # so that no square overflows
+    scaled -= scaled.mean()
+    scaled /= scaled.std() or 1
+    return scaled
 
 
 BASELINES = {"random": random, "rising": rising, "3-sigma": three_sigma}

@@ -1,13 +1,15 @@
 """Wu & Keogh's family of one-line rules: `d > u * movmean(d, k) + c * movstd(d, k) + b`."""
 
+from collections import defaultdict
 from collections.abc import Iterator
 
 import numpy as np
 
-from offline_eval.metrics.labels import Floats
+from offline_eval.metrics.labels import Floats, Ints
 
 WINDOWS = (5, 15, 45, 135)  # k; each is three of the one before
 DEVIATIONS = (0, 0.5, 1, 2, 4)  # c
+BLOCK = 2**15  # samples, so that the arrays of a block stay in the processor's cache
 
 
 def family(difference: Floats, name: str) -> Iterator[tuple[Floats, str]]:
@@ -27,6 +29,19 @@ def family(difference: Floats, name: str) -> Iterator[tuple[Floats, str]]:
                     np.multiply(deviation, -c, out=signal)
                     signal += centred
                     yield signal, f"{text} > {terms}"
+
+
+def family_maxima(difference: Floats, name: str, starts: Ints) -> dict[str, Floats]:
+    """For each line of the `family`, the highest value from each of these rising `starts` to the next."""
+    maxima: dict[str, Floats] = defaultdict(lambda: np.full(len(starts), -np.inf))
+    for first in range(starts[0], len(difference), BLOCK):
+        before = min(first, WINDOWS[-1] // 2)
+        inside = slice(starts.searchsorted(first, "right") - 1, starts.searchsorted(first + BLOCK))
+        cuts = np.maximum(starts[inside] - first, 0)
+        for signal, text in family(difference[first - before : first + BLOCK + WINDOWS[-1] // 2], name):
+            highest = maxima[text][inside]
+            np.maximum(highest, np.maximum.reduceat(signal[before:][:BLOCK], cuts), out=highest)
+    return maxima
 
 
 def _moving(d: Floats) -> Iterator[tuple[Floats, Floats]]:

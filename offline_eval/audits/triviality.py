@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from offline_eval.audits.finding import Finding, Verdict, counted
-from offline_eval.audits.one_liners import family, with_offset
+from offline_eval.audits.one_liners import family_maxima, with_offset
 from offline_eval.baselines import standardised
 from offline_eval.metrics.events import TOLERANCE
 from offline_eval.metrics.labels import Floats, Ints, Mask, cover, event_ranges
@@ -34,31 +34,44 @@ class Target:
         self.forbidden = ~cover(starts - TOLERANCE, ends + TOLERANCE, len(labels))[samples]
         self.first = np.searchsorted(samples, starts[ends >= train] - TOLERANCE)
         self.past = np.searchsorted(samples, ends[ends >= train] + TOLERANCE, "right")
+        self.shifts = np.array([int(share * len(samples)) for share in (0, *DECOYS)])
 
-    def levels(self, signal: Floats) -> tuple[float, Floats]:
-        """The highest value far from every event, and the highest near each."""
-        bounds = np.minimum(np.column_stack([self.first, self.past]).ravel(), len(signal) - 1)
+    def levels(self, signal: Floats, starts: Ints | None = None) -> tuple[float, Floats]:
+        """The highest value far from every event, and the highest near each.
+
+        With `starts`, the signal holds just the highest value of the stretch from each of those samples.
+        """
+        first, past, forbidden = self.first, self.past, self.forbidden
+        if starts is not None:
+            first, past, forbidden = starts.searchsorted(first), starts.searchsorted(past), forbidden[starts]
+        bounds = np.minimum(np.column_stack([first, past]).ravel(), len(signal) - 1)
         peaks = np.maximum.reduceat(signal, bounds)[::2]
-        peaks = np.where(self.past == len(signal), np.maximum(peaks, signal[-1]), peaks)
-        ceiling = float(signal.max(where=self.forbidden, initial=-np.inf))
-        return ceiling, np.where(self.first < self.past, peaks, -np.inf)
+        peaks = np.where(past == len(signal), np.maximum(peaks, signal[-1]), peaks)
+        ceiling = float(signal.max(where=forbidden, initial=-np.inf))
+        return ceiling, np.where(first < past, peaks, -np.inf)
 
-    def best_line(self, signal: Floats, text: str, rounding: float) -> Line:
+    def stretches(self) -> Ints:
+        """Where the stretches begin that no bound of an event divides, however the labels are placed."""
+        changes = np.flatnonzero(np.diff(self.forbidden)) + 1
+        bounds = np.concatenate([[0], changes, self.first, self.past])
+        return np.unique((bounds - self.shifts[:, None]) % len(self.forbidden))
+
+    def best_line(self, maxima: Floats, starts: Ints, text: str, rounding: float) -> Line:
         """The best `b` needs no search: it lies just above everything that must not be flagged."""
-        signal = signal[self.warmup :]
-        top = int(np.argmax(signal))
-        flags = {
-            share: self._flagged(signal, top, int(share * len(signal)), rounding) for share in (0, *DECOYS)
-        }
-        decoys = frozenset(share for share in DECOYS if len(flags[share][1]) == len(self.first))
-        ceiling, peaks = flags[0]
+        (ceiling, peaks), *moved = (self._flagged(maxima, starts, shift, rounding) for shift in self.shifts)
+        decoys = frozenset(
+            share for share, (_, found) in zip(DECOYS, moved, strict=True) if len(found) == len(self.first)
+        )
         return Line(with_offset(text, ceiling, float(peaks.min())) if len(peaks) else "", len(peaks), decoys)
 
-    def _flagged(self, signal: Floats, top: int, shift: int, rounding: float) -> tuple[float, Floats]:
+    def _flagged(self, maxima: Floats, starts: Ints, shift: int, rounding: float) -> tuple[float, Floats]:
         """The ceiling and the events' peaks above it, once the signal is rolled by `shift`."""
-        if self.forbidden[(top + shift) % len(signal)]:
-            return signal[top], np.empty(0)
-        ceiling, peaks = self.levels(np.roll(signal, shift))
+        top = np.argmax(maxima)
+        if self.forbidden[(starts[top] + shift) % len(self.forbidden)]:
+            return maxima[top], np.empty(0)
+        starts = (starts + shift) % len(self.forbidden)
+        turn = -np.argmin(starts)
+        ceiling, peaks = self.levels(np.roll(maxima, turn), np.roll(starts, turn))
         return ceiling, peaks[peaks > ceiling + rounding]
 
 
@@ -99,8 +112,9 @@ def _lines(channel: Floats, name: str, labels: Mask, train: int) -> Iterator[Lin
     # The bound keeps squares finite; a difference that large stands out all the same.
     difference, target = np.diff(np.clip(x, -1e150, 1e150)), Target(samples[1:], labels, train)
     rounding = ROUNDING * target.levels(np.abs(difference[target.warmup :]))[0]
-    for signal, text in family(difference, name):
-        yield target.best_line(signal, text, rounding)
+    starts = target.stretches()
+    for text, maxima in family_maxima(difference, name, target.warmup + starts).items():
+        yield target.best_line(maxima, starts, text, rounding)
 
 
 def _verdict(best: Line, events: int, tried: int, lucky: int) -> tuple[Verdict, str]:

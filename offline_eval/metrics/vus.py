@@ -32,12 +32,15 @@ def vus(labels: ArrayLike, scores: ArrayLike, window: int) -> Volumes:
     if not isinstance(window, Integral) or not 0 <= window <= MAX_WINDOW:
         raise ValueError(f"the window must be a whole number from 0 to {MAX_WINDOW:,}, not {window!r}")
     ranks = np.linspace(0, len(numbers) - 1, THRESHOLDS).astype(int)
-    thresholds = np.sort(numbers)[::-1][ranks]
-    levels = THRESHOLDS - np.searchsorted(thresholds[::-1], numbers, "right")
+    ordered = np.sort(numbers)
+    thresholds = ordered[::-1][ranks]
     starts, ends = event_ranges(mask)
+    near = cover(starts - window // 2, ends + window // 2, len(mask))
+    levels = np.zeros(len(mask), np.int64)  # only those near an event are looked at
+    levels[near] = THRESHOLDS - np.searchsorted(thresholds[::-1], numbers[near], "right")
 
     # Rows are buffers; columns are thresholds, from the highest.
-    flagged = _flagged(levels)
+    flagged = len(ordered) - np.searchsorted(ordered, thresholds)
     margin_hits = _margin_hits(mask, levels, starts, ends, window)
     hits = _flagged(levels[mask]) + margin_hits
     positives = np.count_nonzero(mask) + margin_hits / 2

@@ -3,7 +3,7 @@ import pandas as pd
 import pytest
 
 from offline_eval import Series, labels_from_ranges
-from offline_eval.audits import audit
+from offline_eval.audits import audit, one_liners
 from offline_eval.readers import ReadOptions, read
 from tests.offline_eval.metrics.cases import runs
 
@@ -99,3 +99,11 @@ def test_the_lines_shown_for_real_series_solve_them(data):
             assert_solves(line, series.values[:, 0], series.labels, series.train)
             solved += 1
     assert solved >= 5
+
+
+def test_maxima_taken_block_by_block_are_those_of_the_whole_lines(monkeypatch):
+    monkeypatch.setattr(one_liners, "BLOCK", 100)
+    difference, starts = NOISE[:950], np.array([30, 31, 129, 130, 131, 600, 949])
+    found = one_liners.family_maxima(difference, "x", starts)
+    for signal, text in one_liners.family(difference, "x"):
+        np.testing.assert_array_equal(found[text], np.maximum.reduceat(signal, starts))
