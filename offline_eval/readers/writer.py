@@ -95,7 +95,11 @@ def _write_text(sink: BinaryIO, parts: Iterable[pa.Table], schema: pa.Schema, de
                     spooled.write_table(part)
             spool.seek(0)
             parts = (pa.table(batch) for batch in pa.ipc.open_stream(spool))
-        style = pyarrow.csv.WriteOptions(delimiter=delimiter, batch_size=16_384)
+        # Times are written as text, but need no quotes.
+        bare = all(pa.types.is_primitive(field.type) for field in schema)
+        style = pyarrow.csv.WriteOptions(
+            delimiter=delimiter, batch_size=16_384, quoting_style="none" if bare else "needed"
+        )
         with pyarrow.csv.CSVWriter(
             sink, _flat(schema.empty_table(), widths).schema, write_options=style
         ) as writer:
@@ -115,6 +119,10 @@ def _flat(table: pa.Table, widths: dict[str, int]) -> pa.Table:
 def _cells(cells: pa.ChunkedArray) -> pa.ChunkedArray:
     if pa.types.is_floating(cells.type):
         return pc.if_else(pc.is_nan(cells), None, cells)
+    if getattr(cells.type, "tz", None) == "UTC":  # Arrow spells a time in a zone twenty times as slowly
+        return pc.binary_join_element_wise(
+            cells.cast(pa.timestamp(cells.type.unit)).cast(pa.string()), "Z", ""
+        )
     if pa.types.is_dictionary(cells.type):
         return _cells(cells.cast(cells.type.value_type))
     is_text = pa.types.is_string(cells.type) or pa.types.is_large_string(cells.type)

@@ -62,3 +62,10 @@ def test_a_failure_leaves_the_earlier_file_as_it_was(tmp_path):
 def test_an_unknown_suffix_is_refused(tmp_path):
     with pytest.raises(ValueError, match=r"\.csv, \.tsv or \.parquet"):
         write_table(tmp_path / "t.xlsx", {"x": [1]})
+
+
+def test_times_are_written_in_utc_to_the_nanosecond(tmp_path):
+    write_table(
+        tmp_path / "t.csv", {"t": pa.array([10**18 + 1, None], pa.timestamp("ns", "UTC")), "x": [1, 2]}
+    )
+    assert (tmp_path / "t.csv").read_text().splitlines()[1:] == ["2001-09-09 01:46:40.000000001Z,1", ",2"]
