@@ -61,6 +61,8 @@ class Column:
 
     def error(self, position: int | np.integer, problem: str) -> ValueError:
         cell = self.cells[int(position)].cast(pa.string()).as_py()
+        if pa.types.is_timestamp(self.cells.type) and cell:  # converted, and spelled to the nanosecond
+            cell = re.sub(r"\.0+(?!\d)", "", cell)
         shown = "an empty cell" if cell in (None, "") else repr(cell[:60])
         return ValueError(f"row {self.rows[position]}, column {self.name!r}: {shown} {problem}")
 

@@ -73,6 +73,22 @@ def holds_numbers(column: Column, options: ReadOptions) -> bool:
     return not words or any(map(is_number, words[:10_000]))
 
 
+def without_unit(column: Column, options: ReadOptions) -> Column:
+    """A column like `60.7%` or `122 MiB` as bare numbers. Grafana changes the unit with a number's size."""
+    first = next((cell for cell in column.sample if not is_missing(cell, options)), "")
+    if not (found := _WITH_UNIT.fullmatch(first)):
+        return column
+    unit, cells = first[found.start(1) :].strip(), pc.utf8_trim_whitespace(column.cells)
+    has_unit = pc.fill_null(pc.ends_with(cells, unit), True)
+    if len(others := np.flatnonzero(~has_unit.to_numpy())):
+        column.take(others).translate(
+            lambda cell: is_missing(cell, options) or None,
+            f"is not in {unit}, as the first value is: export the numbers without formatting",
+        )
+    bare = pc.utf8_rtrim_whitespace(pc.utf8_slice_codeunits(cells, 0, -len(unit)))
+    return replace(column, cells=pc.if_else(has_unit, bare, cells))
+
+
 def decimal_mark(table: Table, columns: list[Column], options: ReadOptions) -> str:
     """The decimal mark of a table: the one that its first telling cell has."""
     if options.decimal:

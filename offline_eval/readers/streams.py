@@ -13,7 +13,7 @@ from offline_eval.readers import flags
 from offline_eval.readers.clocks import side_by_side
 from offline_eval.readers.columns import Column, Table, listing, matches
 from offline_eval.readers.groups import group
-from offline_eval.readers.numerals import decimal_mark, numbers
+from offline_eval.readers.numerals import decimal_mark, numbers, without_unit
 from offline_eval.readers.options import ReadOptions
 from offline_eval.readers.roles import CHANNEL, Roles, assign
 from offline_eval.readers.times import Rows, in_order
@@ -52,14 +52,15 @@ def _from_parts(parts: list[Table], options: ReadOptions) -> list[Series]:
 
 def _ungrouped(table: Table, name: str, roles: Roles, options: ReadOptions, sort: bool) -> list[Series]:
     times = roles.times
-    decimal = decimal_mark(table, [*roles.values, *filter(None, [roles.score])], options)
     good = {quality.name: quality for quality in roles.qualities.values()}
     masks = {name: flags.good(quality, options) for name, quality in good.items()}
-    values = {}
+    columns = []
     for column in roles.values:
         if quality := roles.qualities.get(column.name):  # whatever stands beside a bad quality is no value
             column = replace(column, cells=pc.if_else(masks[quality.name], column.cells, None))
-        values[column.name] = numbers(column, decimal, options)
+        columns.append(without_unit(column, options) if column.is_text else column)
+    decimal = decimal_mark(table, [*columns, *filter(None, [roles.score])], options)
+    values = {column.name: numbers(column, decimal, options) for column in columns}
     labels = flags.labels(roles.label) if roles.label else None
     scores = numbers(roles.score, decimal, options) if roles.score else None
 

@@ -166,6 +166,19 @@ def test_other_long_tables_are_told_apart_too(table, text):
     assert all(series.timestamps[0] == 1706695200 * 10**9 for series in found.values())
 
 
-def test_numbers_with_units_are_refused_and_not_taken_for_remarks(table):
-    with pytest.raises(ValueError, match="row 2, column 'a': '12 bar' is not a number"):
-        table("time,a,b\n2024-01-31 10:00,12 bar,1\n2024-01-31 10:01,13 bar,2\n")
+def pressures(*cells):
+    return "time;a;b\n" + "".join(f"2024-01-31 10:0{row};{cell};1\n" for row, cell in enumerate(cells))
+
+
+@pytest.mark.parametrize("spelling", ["{}.5 bar", "{}.5%", "{},5 %", "{},5 °C"])
+def test_a_unit_in_every_cell_is_dropped(table, spelling):
+    found = table(pressures("Bad Input", spelling.format(12), "", spelling.format(-3)))
+    np.testing.assert_array_equal(found["a"].values[:, 0], [np.nan, 12.5, np.nan, -3.5])
+
+
+@pytest.mark.parametrize(
+    "cells", [("999 MiB", "1.1 GiB"), ("1.2 K", "950"), ("950", "1.2 K"), ("1 B", "1 kB")]
+)
+def test_units_that_differ_are_refused(table, cells):
+    with pytest.raises(ValueError, match="row 3, column 'a'"):
+        table(pressures(*cells))

@@ -158,3 +158,9 @@ def test_an_offset_in_the_header_applies_to_every_time(header, time):
 @pytest.mark.parametrize("header", ["time (ms)", "time_ms"])
 def test_elapsed_time_is_not_taken_for_a_spreadsheets_dates(header):
     assert series_at([45000, 45001], header).timestamps is None
+
+
+def test_an_error_in_a_large_file_quotes_the_time_without_added_digits(table):
+    rows = "2024-03-31 01:00:00,1\n" * 15_000 + "2024-03-31 02:30:00,1\n"
+    with pytest.raises(ValueError, match="'2024-03-31 02:30:00' never was"):
+        table("time,value\n" + rows, timezone="Europe/Berlin")
