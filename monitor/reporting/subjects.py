@@ -2,18 +2,17 @@
 
 import json
 from dataclasses import dataclass, replace
-from functools import partial
 from typing import Any
 
 import numpy as np
 
 from monitor.detectors import DEFAULT
 from monitor.engine.alerts import find_alerts
-from monitor.kernels.arrays import Floats, Notes
+from monitor.kernels.arrays import Floats
 from monitor.kernels.notes import BLAME, BLAMED, KIND, KINDS, SILENT, UNKNOWN
 from monitor.reporting.labelling import Labels, with_marks
 from monitor.reporting.log import Log, latest_generation
-from monitor.scoring import score
+from monitor.scoring import Result, score
 from offline_eval import Series
 from offline_eval.calibration import runs
 from offline_eval.report import Report, Setup, evaluate
@@ -77,7 +76,7 @@ def report_on_file(series: Series, request: Request) -> Report:
         return evaluate(series, replace(setup, policy=runs, default=None, notes=(*setup.notes, note)))
     detector = request.detectors[0] if request.detectors else DEFAULT
     result = score(series.values, train, detector)
-    explain = partial(_as_noted, result.notes)
+    explain = _as_noted(result)
     setup = _with_rivals(replace(setup, detector=detector, explain=explain), series, request, train)
     return _configured(evaluate(replace(series, scores=result.score), setup), detector=detector, train=train)
 
@@ -121,10 +120,20 @@ def _as_recorded(alerts: list[dict[str, Any]], scores: Floats, first: int) -> Ex
     return at_peaks.get
 
 
-def _as_noted(notes: Notes, sample: int) -> tuple[str | None, tuple[int, ...]]:
-    note = notes[sample].tolist()
-    kind = None if note[KIND] == UNKNOWN else KINDS[note[KIND]]
-    return kind, tuple(channel - 1 for channel in note[BLAME : BLAME + BLAMED] if channel)
+def _as_noted(result: Result) -> Explain:
+    """At an alert's highest score, the kind is the one that the alert ended with."""
+    kinds = {
+        alert.fired + int(np.nanargmax(result.score[alert.fired : alert.end and alert.end + 1])): alert.kind
+        for alert in result.alerts
+    }
+
+    def explain(sample: int) -> tuple[str | None, tuple[int, ...]]:
+        note = result.notes[sample].tolist()
+        kind = kinds.get(sample, KINDS[note[KIND]])
+        blame = tuple(channel - 1 for channel in note[BLAME : BLAME + BLAMED] if channel)
+        return None if kind == KINDS[UNKNOWN] else kind, blame
+
+    return explain
 
 
 def _on_our_scale(scores: Floats) -> bool:
