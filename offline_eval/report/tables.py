@@ -74,16 +74,16 @@ def overview_table(documents: Sequence[Summary]) -> Table:
     rows = [
         {
             "Stream": each["stream"],
-            "Detector": each["detector"],
-            "Scored": f"{each['samples']['scored']:,}",
-            "In use": "" if each["current_threshold"] is None else level(each["current_threshold"]),
             "Recommended": f"{each['recommended']['threshold']:.12g}",
+            "In use": "" if each["current_threshold"] is None else level(each["current_threshold"]),
             "False alerts": each["verdict"]["false_alerts"]["figure"],
             "Caught": ""
             if each["verdict"]["catches"]["tone"] == "unknown"
             else each["verdict"]["catches"]["figure"],
             "ROC AUC": _figure(each["metrics"]["roc_auc"]),
             "Best F1": _figure(each["metrics"]["best_f1"]),
+            "Detector": each["detector"],
+            "Scored": f"{each['samples']['scored']:,}",
         }
         for each in ordered
     ]

@@ -10,6 +10,7 @@ const CONFIG = {
   responsive: true, displaylogo: false, doubleClick: "autosize", showTips: false,
   modeBarButtons: [["zoom2d", "pan2d", "autoScale2d", "toImage"]],
 };
+const narrow = timeline.clientWidth < 640;
 const FONT = { family: getComputedStyle(document.body).fontFamily, size: 12, color: "#3a4452" };
 
 const unpack = (text) => new Float64Array(Uint8Array.from(atob(text), (c) => c.charCodeAt(0)).buffer);
@@ -106,7 +107,7 @@ function drawTimeline(range) {
   if (data.split >= range[0] && data.split <= range[1]) {
     const x = toAxis(data.split), y = 1 - gap / total;
     layout.shapes.push({ type: "line", x0: x, x1: x, yref: "paper", y0: 0, y1: y, line: { width: 1, dash: "dot" } });
-    for (const [text, xanchor] of [["← chose the threshold ", "right"], [" judges it →", "left"]]) {
+    for (const [text, xanchor] of [[narrow ? "← chose " : "← chose the threshold ", "right"], [narrow ? " judges →" : " judges it →", "left"]]) {
       layout.annotations.push({ text, x, xanchor, yref: "paper", y, yanchor: "bottom", showarrow: false });
     }
   }
@@ -149,11 +150,13 @@ function drawCurves({ threshold, f1, precision, recall, marks }) {
   const lowest = Math.min(data.threshold / 10, ...marks.map((mark) => mark.threshold).filter((each) => each > 0));
   const scale = logarithmic ? { type: "log", range: [lowest / 1.2, Math.min(highest * 1.2, TOP)].map(Math.log10) } : {};
   return Plotly.newPlot("curves", traces, {
-    height: 400, margin: { l: 60, r: 15, t: 30, b: 20 }, font: FONT, legend: { orientation: "h", y: -0.22 },
-    xaxis: axis("Threshold", { domain: [0, 0.46], ...scale }),
+    height: narrow ? 760 : 400, margin: { l: 60, r: 15, t: 30, b: 20 }, font: FONT,
+    legend: { orientation: "h", y: narrow ? -0.13 : -0.22 },
+    grid: { rows: narrow ? 2 : 1, columns: narrow ? 1 : 2, pattern: "independent", xgap: 0.15, ygap: 0.3 },
+    xaxis: axis("Threshold", scale),
     yaxis: axis("F1", { rangemode: "tozero" }),
-    xaxis2: axis("Recall: the share of labelled samples flagged", { domain: [0.54, 1], range: [-0.02, 1.02], anchor: "y2" }),
-    yaxis2: axis("Precision", { anchor: "x2", rangemode: "tozero" }),
+    xaxis2: axis(narrow ? "Recall" : "Recall: the share of labelled samples flagged", { range: [-0.02, 1.02] }),
+    yaxis2: axis("Precision", { rangemode: "tozero" }),
   }, CONFIG);
 }
 
