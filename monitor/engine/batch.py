@@ -110,9 +110,11 @@ class Rows(NamedTuple):
         return self.pick(stable_order(self.streams))
 
     @staticmethod
-    def empty(channels: int) -> "Rows":
-        numbers, integers = np.empty(0, np.int32), np.empty(0, np.int64)
-        return Rows(numbers, numbers, integers, integers, np.empty((0, channels)), np.empty(0))
+    def empty(channels: int, size: int = 0) -> "Rows":
+        numbers, integers = np.empty((2, size), np.int32), np.empty((2, size), np.int64)
+        return Rows(
+            numbers[0], numbers[1], integers[0], integers[1], np.empty((size, channels)), np.empty(size)
+        )
 
     @staticmethod
     def join(parts: Sequence["Rows"]) -> "Rows":

@@ -32,6 +32,25 @@ def pack(
 
 
 @kernel(_nrt=False)
+def unpack(
+    words: Ints,
+    chosen: NDArray[np.uint32],
+    streams: NDArray[np.int32],
+    generations: NDArray[np.int32],
+    indices: Ints,
+    times: Ints,
+    values: Ints,
+    scores: Ints,
+) -> None:
+    """The `chosen` rows as columns again."""
+    for row, at in enumerate(chosen):
+        streams[row], generations[row] = np.int32(words[at, STREAM]), words[at, STREAM] >> 32
+        indices[row], times[row], scores[row] = words[at, INDEX], words[at, TIME], words[at, SCORE]
+        for channel in range(values.shape[1]):
+            values[row, channel] = words[at, VALUES + channel]
+
+
+@kernel(_nrt=False)
 def counting_sort(streams: NDArray[np.int32], places: Ints, order: NDArray[np.uint32]) -> int:
     """A stable `argsort` of the streams that are not negative. Returns how many those are.
 

@@ -11,14 +11,14 @@ from numba.core import event
 from monitor.detectors import DETECTORS
 from monitor.detectors.base import Detector
 from monitor.engine.admission import admit
-from monitor.engine.batch import Batch, Rows, Run
+from monitor.engine.batch import Batch, Run
 from monitor.engine.scorer import Fitted
 from monitor.engine.settings import Overrides
 from monitor.ingest.line_protocol import LineProtocol
 from monitor.ingest.remote_write import RemoteWrite
 from monitor.kernels.arrays import Floats
 from monitor.service.shard import empty_engine
-from monitor.storage import recent
+from monitor.storage.recent import by_stream, seal
 
 
 class SecondCompiler(event.Listener):
@@ -49,7 +49,6 @@ def rehearse() -> None:
         LineProtocol().decode(b"measurement field=1")
         RemoteWrite(0).decode(b"\0")  # an empty request
         _score_streams()
-        _log_rows()
 
 
 def _score_streams() -> None:
@@ -61,14 +60,12 @@ def _score_streams() -> None:
             admit(catalog, Batch.of(0, [Run(f"{name} {channels}", values)]))
             scorer.take(catalog.events)
             catalog.events.clear()
-            (fit,) = scorer.collect().fits
+            output = scorer.collect()
+            list(by_stream(seal(output.rows[-1], 0)))
+            (fit,) = output.fits
             scorer.install(
                 [Fitted(fit.stream.number, fit.stream.settings.new_detector().fit(values[:-1]).state)]
             )
-
-
-def _log_rows() -> None:
-    next(recent.by_stream(recent.seal(Rows.empty(1), 0)), None)
 
 
 def _constant(kind: type[Detector], channels: int) -> Floats:

@@ -13,10 +13,11 @@ from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from monitor.engine.batch import Numbers, Rows
 from monitor.kernels.arrays import Ints
-from monitor.kernels.recent import INDEX, SCORE, STREAM, TIME, VALUES, counting_sort, pack
+from monitor.kernels.recent import INDEX, STREAM, TIME, VALUES, counting_sort, pack, unpack
 from monitor.storage.segments import Ranges
 
 END = np.iinfo(np.int64).max
@@ -25,10 +26,14 @@ PART = 1 << 18  # words in memory at a time
 SORTED = 1 << 17  # values sorted at a time: whole row groups, and enough to seldom wait for the GIL
 
 
+def _bits(rows: Rows) -> tuple[np.ndarray, ...]:
+    return *rows[:4], rows.values.view(np.int64), rows.scores.view(np.int64)
+
+
 def seal(rows: Rows, checksum: int) -> Ints:
     """The words of one step, given the checksum of those before it."""
     sealed = np.empty((rows.size + 1, VALUES + rows.channels), np.int64)
-    total = pack(*rows[:4], rows.values.view(np.int64), rows.scores.view(np.int64), sealed, checksum)
+    total = pack(*_bits(rows), sealed, checksum)
     sealed[-1] = 0
     sealed[-1, :TIME] = SEAL, total
     return sealed
@@ -38,10 +43,12 @@ def _streams(words: Ints) -> Numbers:
     return words[:, STREAM].astype(np.int32)
 
 
-def _unpack(words: Ints) -> Rows:
-    generations = (words[:, STREAM] >> 32).astype(np.int32)
-    values, scores = words[:, VALUES:].copy().view(np.float64), words[:, SCORE].copy().view(np.float64)
-    return Rows(_streams(words), generations, words[:, INDEX].copy(), words[:, TIME].copy(), values, scores)
+def _pick(words: Ints, chosen: NDArray[np.uint32]) -> Rows:
+    rows = Rows.empty(words.shape[1] - VALUES, len(chosen))
+    words = words.view()
+    words.flags.writeable = False  # as a mapped file is, so that the kernel has one signature
+    unpack(words, chosen, *_bits(rows))
+    return rows
 
 
 def _create(path: str, flags: int) -> int:
@@ -77,7 +84,7 @@ def by_stream(words: Ints) -> Iterator[Rows]:
     del streams
     step = max(SORTED // (words.shape[1] - VALUES), 1)
     for start in range(0, len(order), step):
-        yield _unpack(words.take(order[start : start + step], axis=0))
+        yield _pick(words, order[start : start + step])
 
 
 def find(files: list[Ints], wanted: Ranges) -> Iterator[Rows]:
@@ -93,7 +100,7 @@ def find(files: list[Ints], wanted: Ranges) -> Iterator[Rows]:
             streams, indices = streams[near], words[near, INDEX]
             near = near[(starts[streams] <= indices) & (indices < stops[streams])]
             if len(near):
-                yield _unpack(words.take(near, axis=0))
+                yield _pick(words, near.astype(np.uint32))
             count = min(4 * count, PART)
 
 
