@@ -3,6 +3,7 @@ import numpy as np
 import monitor
 from monitor.reporting import Request, report_on_file
 from offline_eval import Series
+from offline_eval.readers import ReadOptions, read
 
 
 def test_another_tools_probabilities_get_a_threshold_that_they_can_reach():
@@ -13,11 +14,7 @@ def test_another_tools_probabilities_get_a_threshold_that_they_can_reach():
     assert (outcome.caught, outcome.false_alerts) == (1, 0)
 
 
-def test_an_alert_has_the_kind_that_scoring_gives_it():
-    values = np.random.default_rng(0).normal(size=(8000, 1))
-    values[6000:] += 20
-    [alert] = [each for each in monitor.score(values).alerts if each.fired == 6000]
-    [episode] = [
-        each for each in report_on_file(Series("s", values), Request()).episodes if each.fired == 6000
-    ]
-    assert episode.kind == alert.kind == "level shift"
+def test_an_alert_has_the_kind_that_scoring_gives_it(data):
+    [series] = read(data / "ucr.zip", ReadOptions(only=("135_*",)))
+    alert = max(monitor.score(series.values, series.train).alerts, key=lambda each: each.peak)
+    assert max(report_on_file(series, Request()).episodes, key=lambda each: each.peak).kind == alert.kind
