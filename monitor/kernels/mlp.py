@@ -13,6 +13,7 @@ from monitor.kernels.jit import kernel
 from monitor.kernels.lanes import LANES, dot, load, relu
 from monitor.kernels.memory import stack
 from monitor.kernels.notes import ADAPTED
+from monitor.kernels.policy import RELEASE
 from monitor.kernels.steps import MOVED, OFFSET, follow, stirred
 from monitor.kernels.steps import SIZE as STEP_SIZE
 from monitor.kernels.welford import HIGHEST, directed
@@ -62,7 +63,12 @@ def _block(state: Floats, values: Floats, scores: Floats, notes: Notes) -> int:
     line[WINDOW + rows] = 0
     _predict(network, line, np.int64(0), rows, predictions)
     gap, doubt, stale = int(state[GAP]), int(state[DOUBT]), 0
-    for row in range(rows):
+    eventful = sign != 0 or doubt > 0 or stirred(step, 0.0)
+    for row in range(rows):  # most blocks need no more than this loop, which vectorises
+        scores[row] = abs((values[row] - center) * gain - offset - (bias + predictions[row])) * strict
+        eventful |= not scores[row] < RELEASE
+    gap = gap if eventful else 0
+    for row in range(rows if eventful else 0):
         if row < stale:  # a guess has changed this window
             _predict(network, line, row, row + 1, predictions)
         predicted = bias + predictions[row]
