@@ -4,6 +4,7 @@ python -m benchmarks.cluster [cpu] [failover]
 """
 
 import json
+import math
 import sys
 import tempfile
 import time
@@ -31,7 +32,10 @@ NAMES = [
     for k in range(STREAMS)
 ]
 
-Load = list[list[bytes]]  # for each connection, its requests
+
+class Load(NamedTuple):
+    connections: list[list[bytes]]  # the requests of each
+    rate: float = math.inf  # requests a second
 
 
 def signal(size: int, seed: int) -> list[float]:
@@ -41,21 +45,19 @@ def signal(size: int, seed: int) -> list[float]:
 
 def json_load(names: list[str], size: int, requests: int, connections: int = 16) -> Load:
     bodies = [json.dumps({"values": signal(size, seed)}).encode() for seed in range(requests)]
-    return [
-        [request(Served.path(name, "/samples"), body) for body in bodies for name in names[k::connections]]
-        for k in range(connections)
-    ]
+    shares = (names[k::connections] for k in range(connections))
+    return Load([[request(Served.path(n, "/samples"), body) for body in bodies for n in s] for s in shares])
 
 
-def scrapes(count: int) -> Load:
+def scrapes(first: int, count: int, rate: float = math.inf) -> Load:
     """Prometheus's requests: one sample for each of 2,000 series."""
     values = np.array([signal(count, seed) for seed in range(STREAMS)]).T.tolist()
     labels = [labels_of(name) for name in NAMES]
     bodies = (
         remote_writing.body((each, [(15_000 * k, value)]) for each, value in zip(labels, row, strict=True))
-        for k, row in enumerate(values)
+        for k, row in enumerate(values, first)
     )
-    return [[request("/api/v1/write", body, remote_writing.HEADERS) for body in bodies]]
+    return Load([[request("/api/v1/write", body, remote_writing.HEADERS) for body in bodies]], rate)
 
 
 def total(nodes: list[Served], metric: str) -> float:
@@ -64,7 +66,7 @@ def total(nodes: list[Served], metric: str) -> float:
 
 def play(nodes: list[Served], load: Load) -> None:
     """Send everything to the first node, whichever owns it, and wait until it is scored."""
-    tally = drive(nodes[0].port, load)
+    tally = drive(nodes[0].port, load.connections, rate=load.rate)
     assert set(tally.statuses) <= {200, 204, 503}, tally
     wait_until(lambda: time.sleep(0.2) or not total(nodes, "monitor_backlog_values"), 600)
 
@@ -105,7 +107,8 @@ def micros(value: float) -> str:
 
 def cpu(folder: Path, broker: Broker) -> None:
     loads = {
-        "Remote write, 2,000 series": scrapes(400),
+        "Remote write, 2,000 series, 12 times a second": scrapes(0, 200, rate=12),
+        "The same, as fast as it is taken": scrapes(200, 400),
         "JSON, 1,000 samples": json_load(NAMES[:100], 1000, 10),
         "JSON, 1 sample, 256 senders": json_load(NAMES[:256], 1, 60, connections=256),
     }
