@@ -24,8 +24,8 @@ CHOICES: dict[str, tuple[Any, ...]] = {
     "precedents": (True, False),
     "give": (0.4, 1.0),
     "youth": (0.1, 0.0),
-    "caution": (1.5, 0.5),
-    "form": (1.0, 2.0, 3.0),
+    "form": (1.0, 0.75, 0.5),
+    "quiet": (1.0, 1.5),
 }
 CANDIDATES = [dict(zip(CHOICES, values, strict=True)) for values in itertools.product(*CHOICES.values())]
 THRESHOLDS = 1.04 ** np.arange(-5, 12)

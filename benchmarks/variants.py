@@ -29,7 +29,7 @@ GROUPS: dict[str, Callable[[Member], bool]] = {
     "form": lambda member: member.measure == members.FORM,
     "roughness": lambda member: member.measure == members.ROUGHNESS,
     "course": lambda member: member.measure == members.COURSE,
-    "rhythm": lambda member: member.measure == members.RHYTHM,
+    "rhythm": lambda member: member.measure >= members.RHYTHM,
 }
 
 

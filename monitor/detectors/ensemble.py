@@ -10,6 +10,7 @@ from monitor.detectors.warmup import filled
 from monitor.kernels import auto
 from monitor.kernels.arrays import Floats, Records
 from monitor.kernels.members import (
+    ABSENCE,
     COURSE,
     FORM,
     PARTS,
@@ -52,7 +53,7 @@ class Member(NamedTuple):
         """Less for the many that share the forecast's error, more for those that ignore a value's size."""
         if self.alone:
             return 1 / self.alone
-        return (0.5 if self.signal == ERROR else 1.0) * (1.5 if self.measure in (QUIET, FORM) else 1.0)
+        return (0.5 if self.signal == ERROR else 1.0) * {QUIET: 1.5, FORM: 3.0}.get(self.measure, 1.0)
 
     def memory(self, history: int) -> int:
         return memory_size(self.measure, self.span, int(self.share * history))
@@ -66,14 +67,16 @@ MEMBERS = (
     *(Member(QUIET, SLOPE, window, PARTS) for window in (64, 256)),
     *(Member(QUIET, ERROR, window, PARTS) for window in (16, 64)),
     *(Member(SHAPE, VALUE, window, 32, share=1.0) for window in (4, 8, 16, 32, 64)),
-    *(Member(SHAPE, VALUE, window, 32, share=0.5) for window in (128, 256, 512)),
+    *(Member(SHAPE, VALUE, window, 32, share=0.5) for window in (128, 512)),
+    # These two reach back two days at a sample in 15 s, so they know a nightly job after a night without.
+    *(Member(measure, VALUE, 256, 32, share=0.75) for measure in (SHAPE, COURSE)),
     *(Member(FORM, VALUE, window, 32, share=1.0) for window in (16, 32, 64, 128, 256)),
     *(Member(ROUGHNESS, ERROR, window, steps, share=0.5) for window, steps in ((8, 8), (32, 8), (128, 16))),
-    Member(COURSE, VALUE, 256, 32, share=0.5),
     # No other member can second a spike that keeps coming back, slow wear, or a job that failed to run.
     Member(SIZE, MISS, 1, 1, alone=2.0),
     Member(SIZE, LEVEL, 128, PARTS, alone=2.0),
-    *(Member(RHYTHM, VALUE, window, 32, share=1.0, alone=1.8) for window in (32, 192, 1024)),
+    *(Member(RHYTHM, VALUE, window, 32, share=0.75, alone=1.8) for window in (32, 192, 1024)),
+    Member(ABSENCE, VALUE, 64, 2, share=0.75, alone=1.8),
 )
 
 
@@ -135,7 +138,7 @@ def study(values: Floats, history: int) -> tuple[Floats, Floats]:
     steps = members["steps"].copy()
     tables[:] = blank
     members["steps"] = members["first"] = steps
-    members["reach"] = np.where(members["measure"] == RHYTHM, 0, steps)  # the seam would break a rhythm
+    members["reach"] = np.where(members["measure"] >= RHYTHM, 0, steps)  # the seam would break a rhythm
     early, late = values[:-HORIZON], values[-HORIZON:]
     readings = np.empty((len(MEMBERS), len(late)))
     auto.update(state, early, np.empty(len(early)), NO_NOTES)

@@ -28,7 +28,7 @@ class Tuning(NamedTuple):
 def calibrate(state: Floats, readings: Floats, tuning: Tuning) -> None:
     """Learn from the members' `readings[member, sample]` in the warm-up."""
     header, members, yardsticks = auto.parts(state)
-    window, is_rhythm = members["window"], members["measure"] == RHYTHM
+    window, is_rhythm = members["window"], members["measure"] >= RHYTHM
     context = is_rhythm * members["stride"] * CONTEXT
     filling = window + 8 + context * 5 // 4
     yardsticks["window"], yardsticks["skip"], yardsticks["give"] = window, filling, 1.0

@@ -99,7 +99,8 @@ def _kind(event: Any, level: float, quiet: float) -> int:
         return event.kind
     if event.away > SLOW and not event.sudden and level >= max(quiet, 1.0):
         return DRIFT
-    if event.away > BRIEF and event.sudden and (level >= 1 or (brief and event.away >= event.age)):
+    jumped = event.sudden and event.still <= event.age  # a value that freezes misses its forecast too
+    if event.away > BRIEF and jumped and (level >= 1 or (brief and event.away >= event.age)):
         return LEVEL_SHIFT
     if event.still >= BRIEF and quiet >= 1 and not (brief and event.still < HOLD):
         return STUCK

@@ -14,6 +14,10 @@ EXCESS, MISS, VALUE, LEVEL, ERROR, SLOPE, BEND, SIGNALS = range(8)
 ORDER = 32  # past changes in the linear forecast
 LIMIT = 1e12  # units; squares must stay finite in float32
 MEMORY = 4096  # samples over which the usual level and range are remembered
+STRETCH = 256  # samples over which a new place is measured
+# The usual level and range jump to a stretch that lies this many of its widths away. A steady trend keeps
+# within MEMORY / STRETCH of them.
+REMOTE = 20.0
 GAPS = 32  # values over which the usual gap is remembered
 FIRST_CHANGE = 0.1  # units; the size given to the first change of a stream that was constant
 
@@ -25,6 +29,9 @@ SOURCE = np.dtype(
         ("high", "f8"),
         ("level", "f8"),
         ("seen", "f8"),
+        ("lowest", "f8"),  # of the last values,
+        ("highest", "f8"),
+        ("stretch", "f8"),  # and how many those are
         ("last", "f8"),
         ("gap", "f8"),  # missing samples since the last value,
         ("usual_gap", "f8"),  # and how many usually lie between two values
@@ -43,6 +50,19 @@ def _tame(source: Any, value: float) -> float:
     source.low = min(source.low + (tamed - source.low) / MEMORY, tamed)
     source.high = max(source.high + (tamed - source.high) / MEMORY, tamed)
     return tamed
+
+
+@kernel(inline="always")
+def _settle(source: Any, value: float) -> None:
+    """Move the usual level towards a value. After a run of error codes, creeping back would take too long."""
+    source.seen = min(source.seen + 1, MEMORY)
+    source.level += (value - source.level) / source.seen
+    source.lowest = min(source.lowest, value) if source.stretch else value
+    source.highest = max(source.highest, value) if source.stretch else value
+    source.stretch = (source.stretch + 1) % STRETCH
+    if not source.stretch and abs(value - source.level) > REMOTE * max(source.highest - source.lowest, 1.0):
+        source.low, source.high = source.lowest, source.highest
+        source.level = (source.low + source.high) / 2
 
 
 @kernel(inline="always")
@@ -86,8 +106,7 @@ def derive(source: Any, values: Floats, signals: Floats) -> None:
                 signals[SLOPE, row] = abs(change)
                 signals[BEND, row] = abs(change - changes[0])
             source.last = tamed
-            source.seen = min(source.seen + 1, MEMORY)
-            source.level += (tamed - source.level) / source.seen
+            _settle(source, tamed)
         else:
             change = 0.0
             source.blind = min(source.blind + 1, ORDER) if source.blind else 2

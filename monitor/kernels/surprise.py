@@ -33,6 +33,8 @@ YARDSTICK = np.dtype(
         ("mean", "f8"),  # of the blocks' highest readings
         ("variance", "f8"),
         ("peak", "f8"),
+        ("ceiling", "f8"),  # the most that is learned of a block,
+        ("held", "i8"),  # which stands until `learned` passes this
         ("high", "i8"),  # samples in an unbroken run of high blocks,
         ("plateau", "f8"),  # where they have levelled off,
         ("recent", "f8"),  # and the level of the last few
@@ -52,12 +54,18 @@ def adapted(yardstick: Any) -> bool:
 def _learn(yardstick: Any) -> None:
     top = yardstick.top
     if yardstick.learned >= yardstick.needed:
+        # A fault must not hide its return. While it lasts, what is learned of it rises only once a window.
+        if not yardstick.high or yardstick.learned > yardstick.held or adapted(yardstick):
+            yardstick.ceiling = yardstick.mean + yardstick.spread
+            yardstick.held = yardstick.learned + yardstick.window
         is_high = top > yardstick.mean + yardstick.spread / 2
         yardstick.recent = (yardstick.recent + top) / 2 if yardstick.high else top
         if not yardstick.high or top > yardstick.plateau + yardstick.spread / 2:  # still rising
             yardstick.high, yardstick.plateau = 0, top
         yardstick.high = yardstick.high + yardstick.block if is_high else 0
-        top = min(top, yardstick.mean + yardstick.spread)  # so that a fault does not hide its return
+        top = min(top, yardstick.ceiling)
+        if top < yardstick.mean - yardstick.spread:  # nor must a standstill widen the spread
+            top = yardstick.mean - yardstick.spread / 4
     yardstick.learned += yardstick.block
     rate = yardstick.block / min(yardstick.learned, HORIZON)
     deviation = top - yardstick.mean

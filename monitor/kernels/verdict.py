@@ -11,14 +11,15 @@ from monitor.kernels.jit import kernel
 from monitor.kernels.precedents import PRECEDENTS, nearest
 
 VOTERS = 28  # the first members, whose weights add up to 1
-SOLOISTS = 5  # the others, which alert alone, each with a bar of its own
+SOLOISTS = 6  # the others, which alert alone, each with a bar of its own
 MEMBERS = VOTERS + SOLOISTS
-LOWEST_BAR = 0.53  # for the root mean square of the voters' surprises
+LOWEST_BAR = 0.54  # for the root mean square of the voters' surprises
 LINGER = 0.97  # of a surprise, each sample: members notice one event at different times
 ORDINARY = 0.25  # the root mean square of surprises that needs no precedent
 LIKENESS = 0.65  # of a pattern's size: a precedent further away than this accounts for none of it
 SHORT = 16  # samples; members with windows up to this speak of the present
-ECHO = 32  # samples of calm among those, after which the others only echo an event
+LOUD = 2.0  # what those score by themselves when an event strikes
+ECHO = 32  # samples of calm among them, after which the others only echo it, until the next one strikes
 
 VERDICT = np.dtype(
     [
@@ -45,9 +46,10 @@ def _novelty(verdict: Any, size: float) -> float:
 @kernel(inline="always")
 def _without_echo(verdict: Any, score: float, present: float) -> float:
     """An event stays in long windows well after it is over. Its score then goes below what holds an alert."""
-    verdict.struck = present > 2 or (verdict.struck and score > 0.4)
-    verdict.calm = verdict.calm + 1 if present < 0.6 else 0
-    return min(score, 0.6 * score / (score + 0.2)) if verdict.struck and verdict.calm > ECHO else score
+    verdict.struck = present > LOUD or (verdict.struck and score > 0.4)
+    echoes = verdict.struck and verdict.calm > ECHO and present <= LOUD
+    verdict.calm = verdict.calm + 1 if echoes or present < 0.6 else 0
+    return min(score, 0.6 * score / (score + 0.2)) if echoes else score
 
 
 @kernel

@@ -65,6 +65,32 @@ def test_a_step_alerts_once_and_is_learned(step):
     assert alert.end < 4200
 
 
+def test_a_step_alerts_once_whenever_it_comes():
+    for seed, start in enumerate(range(1500, 3000, 75)):
+        values = noise(start + 2500, seed)
+        values[start:] += 20
+        assert [alert.fired for alert in fired(alerts(values), start, len(values))] == [start]
+
+
+@pytest.mark.parametrize("code", [1e9, -9999])
+@pytest.mark.parametrize("length", [1000, 5000])
+def test_a_long_run_of_error_codes_hides_no_later_spike(code, length):
+    values = noise(length + 6001)
+    values[2000 : 2000 + length] = code
+    values[[length + 2700, length + 6000]] += 15
+    found = fired(alerts(values), length + 2700, len(values))
+    assert [alert.fired - length for alert in found] == [2700, 6000]
+
+
+def test_a_standstill_does_not_blunt_the_detector():
+    running = noise(6000)
+    running[5000] += 12
+    stopped = running.copy()
+    stopped[2000:3500] = stopped[1999]
+    before, after = (monitor.score(values, TRAIN).score[5000] for values in (running, stopped))
+    assert after > 0.6 * before
+
+
 def test_a_spike_on_a_learned_level_alerts():
     values = noise(7000)
     values[3000:] += 20
@@ -87,6 +113,15 @@ def test_a_fault_that_comes_back_alerts_each_time():
     assert [(alert.fired, alert.kind, alert.outcome) for alert in found] == [
         (index, "spike", "recovered") for index in returns
     ]
+
+
+def test_a_wrong_cycle_that_comes_back_alerts_again():
+    values, returns = sine(5000), [3058, 4058]
+    for start in returns:
+        values[start : start + 50] *= 0.3
+    found = alerts(values)
+    assert [len(fired(found, start, start + 150)) for start in returns] == [1, 1]
+    assert found[-1].peak > 1.5
 
 
 def test_a_second_spike_does_not_make_a_level_shift():
@@ -112,6 +147,13 @@ def test_a_frozen_sensor_is_stuck():
     assert alert.kind == "stuck"
     assert abs(alert.start - 3010) <= 10
     assert alert.fired <= 3050
+
+
+@pytest.mark.parametrize("phase", range(0, 20, 2))
+def test_a_quick_wave_that_freezes_is_stuck_and_no_level_shift(phase):
+    values = sine(3500, period=20)
+    values[2800 + phase :] = values[2799 + phase]
+    assert [alert.kind for alert in alerts(values)] == ["stuck"]
 
 
 def test_more_noise_is_called_noise():
@@ -174,8 +216,8 @@ def test_a_gap_in_a_cycle_is_no_anomaly():
 def test_a_spike_alerts_between_regular_gaps(every, in_warmup):
     values, time = noise(6000), np.arange(6000)
     values[(time % every > 0) & (in_warmup | (time > 2000))] = np.nan
-    values[4020] += 15
-    assert [alert.fired for alert in fired(alerts(values), 3000, 6000)] == [4020]
+    values[5520] += 15
+    assert [alert.fired for alert in fired(alerts(values), 3000, 6000)] == [5520]
 
 
 def test_a_spike_alerts_on_the_first_sample_after_a_gap():
@@ -207,7 +249,7 @@ def test_a_rare_event_of_the_warmup_does_not_hide_a_smaller_fault():
     assert fired(alerts(values, train=20_000), 30_050, 30_150)
 
 
-@pytest.mark.parametrize("height", [12, 50])
+@pytest.mark.parametrize("height", [10, 50])
 @pytest.mark.parametrize("factor", [0, 2])
 def test_a_regular_spike_alerts_only_when_missing_or_doubled(height, factor):
     spikes = np.where(np.arange(9000) % 288 == 100, float(height), 0.0)
@@ -229,8 +271,24 @@ def test_days_and_weeks_are_learned_and_a_missing_job_alerts():
     values = traffic(skipped_night=31)
     for gap in (3 * DAY + 700, 10 * DAY + 3000, 18 * DAY + 4000, 26 * DAY + 100):
         values[gap : gap + 40] = np.nan
-    [alert] = fired(alerts(values), 14 * DAY, 32 * DAY)
+    [alert] = fired(alerts(values), 14 * DAY, 35 * DAY)
     assert 0 <= alert.fired - (31 * DAY + DAY // 12) < 120
+
+
+@pytest.mark.parametrize("starts", [[20_000], [22_400, 28_800]])
+def test_one_or_two_faults_do_not_make_another_due(starts):
+    values = noise(72_000)
+    for start in starts:
+        values[start : start + 40] += 200
+    assert [alert.fired for alert in alerts(values)] == starts
+
+
+def test_a_missing_job_alerts_after_lost_samples_have_shifted_the_cycle():
+    gaps = [day * DAY + 3000 + np.arange(lost) for day, lost in ((3, 90), (10, 40), (18, 150), (29, 70))]
+    time = np.delete(np.arange(35 * DAY), np.concatenate(gaps))
+    times = [time[alert.fired] for alert in alerts(traffic(skipped_night=31)[time])]
+    assert any(0 <= when - (31 * DAY + DAY // 12) < 120 for when in times)
+    assert sum(when >= 14 * DAY for when in times) <= 3
 
 
 @pytest.mark.parametrize(("direction", "count"), [("up", 0), ("down", 1)])

@@ -108,7 +108,7 @@ def test_an_outlier_in_the_warmup_does_not_blind(name, channels, where, outlier)
 
 
 @pytest.mark.parametrize("code", [1e9, -9999])
-@pytest.mark.parametrize("where", [slice(2000, 2100), slice(2000, 2300)])
+@pytest.mark.parametrize("where", [slice(2000, 2100), slice(2000, 3000)])
 @any_width
 def test_a_run_of_error_codes_alerts_and_does_not_blind(name, channels, where, code):
     values = noise(channels)

@@ -114,6 +114,13 @@ def test_a_rhythm_reads_high_just_where_a_beat_is_missing():
     assert (1000 + np.flatnonzero(rhythm[1000:] > 2)).tolist() == [2400]
 
 
+def test_an_absence_is_a_beat_that_is_missing_but_not_one_that_is_early():
+    beats = np.delete(1.0 * (np.arange(3000) % 150 < 3), range(1700, 1705))
+    beats[2390:2400] = 0
+    absence = readings(members.ABSENCE, beats, 2, 1, history=1024, typical=0.01)
+    assert (1000 + np.flatnonzero(absence[1000:] > 2)).tolist() == [2395]
+
+
 def test_surprise_is_measured_against_earlier_block_maxima():
     values, block = noise(1010), 20
     judged = values.copy()
