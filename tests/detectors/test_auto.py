@@ -5,6 +5,8 @@ import pytest
 
 import monitor
 from monitor.detectors.auto import Auto
+from monitor.engine.alerts import find_episodes
+from monitor.engine.severity import CRITICAL, severity
 from offline_eval.readers import ReadOptions, read
 
 TRAIN = 1000
@@ -301,3 +303,13 @@ def test_a_direction_holds_for_the_whole_of_an_event(direction, count):
 @pytest.mark.parametrize(("history", "kibibytes"), [(None, 512), (512, 128)])
 def test_history_bounds_the_state(history, kibibytes):
     assert Auto(history=history).fit(noise(TRAIN)).state.nbytes < kibibytes * 1024
+
+
+def test_a_long_wait_between_rare_counts_does_not_page_but_a_frozen_sensor_does():
+    counts, frozen = np.zeros(2600), noise(2600)
+    counts[[60, 210, 340, 455, 696, 898, 950, 1175, 1408, 1626]] = 1
+    frozen[2000:] = frozen[1999]
+    results = [monitor.score(values, TRAIN) for values in (counts, frozen)]
+    assert [result.alerts[-1].kind for result in results] == ["stuck", "stuck"]
+    worst = [severity(find_episodes(result.score, notes=result.notes)).max() for result in results]
+    assert worst[0] < worst[1] == CRITICAL
