@@ -32,15 +32,17 @@ def singles(state: Floats, start: int) -> Singles:
 @kernel(inline="always")
 def tile(weights: Singles, start: int, inputs: Singles, first: int, count: int) -> Any:
     """The outputs of the tile at `weights[start]` for `count` inputs from `inputs[first]` on, and for the
-    window after that. The two share each load of weights; the compiler drops one that is left unused.
+    three windows after that. They share each load of weights; the compiler drops those that are left unused.
     """
-    one = two = load(weights, start)
+    one = two = three = four = load(weights, start)
     for position in range(count):
         lanes = load(weights, start + LANES * (position + 1))
         # Unsigned, or each index is checked for being negative.
         one = multiply_add(lanes, inputs[np.uint64(first + position)], one)
         two = multiply_add(lanes, inputs[np.uint64(first + position + 1)], two)
-    return one, two
+        three = multiply_add(lanes, inputs[np.uint64(first + position + 2)], three)
+        four = multiply_add(lanes, inputs[np.uint64(first + position + 3)], four)
+    return one, two, three, four
 
 
 @kernel

@@ -8,10 +8,13 @@ from typing import Any
 
 from llvmlite import ir
 from numba import types
-from numba.core import cgutils
+from numba.core import cgutils, config
+from numba.core.codegen import get_host_cpu_features
 from numba.extending import intrinsic, models, register_model
 
 LANES = 32
+# So many such sums fit the registers beside their factors. The results are the same for any number.
+TOGETHER = 4 if "+avx512f" in (config.CPU_FEATURES or get_host_cpu_features()) else 2
 _VECTOR = ir.VectorType(ir.FloatType(), LANES)
 
 

@@ -10,7 +10,7 @@ from monitor.kernels.arrays import Floats, Notes, Singles
 from monitor.kernels.channels import each_channel
 from monitor.kernels.dense import singles, tile
 from monitor.kernels.jit import kernel
-from monitor.kernels.lanes import LANES, dot, load, relu
+from monitor.kernels.lanes import LANES, TOGETHER, dot, load, relu
 from monitor.kernels.memory import stack
 from monitor.kernels.notes import ADAPTED
 from monitor.kernels.policy import RELEASE
@@ -34,17 +34,16 @@ SIZE = SINGLES + (RECENT + WINDOW) // 2
 LONG_GAP = 3  # after so many guesses in a row, the window has lost the signal's phase
 LIMIT = 1e6  # on inputs, so that single precision cannot overflow
 BLOCK = 240
-_LINE, _AHEAD = WINDOW + BLOCK + 1, BLOCK + 1
+_LINE, _AHEAD = WINDOW + BLOCK + TOGETHER, BLOCK + TOGETHER
 
 
 @kernel
 def _predict(network: Singles, line: Singles, first: int, stop: int, predictions: Singles) -> None:
-    """Predict from each window of `line` that starts at `first` to `stop`, two at a time."""
-    for row in range(first, stop, 2):
-        one, two = tile(network, 0, line, row, WINDOW)
-        output = load(network, OUTPUT)
-        predictions[np.uint64(row)] = dot(relu(one), output)
-        predictions[np.uint64(row + 1)] = dot(relu(two), output)
+    """Predict from each window of `line` that starts at `first` to `stop`, a few at a time."""
+    for row in range(first, stop, TOGETHER):
+        hidden, output = tile(network, 0, line, row, WINDOW), load(network, OUTPUT)
+        for later in range(TOGETHER):
+            predictions[np.uint64(row + later)] = dot(relu(hidden[later]), output)
 
 
 @kernel
@@ -60,7 +59,8 @@ def _block(state: Floats, values: Floats, scores: Floats, notes: Notes) -> int:
         line[position] = network[RECENT + position]
     for row in range(rows):
         line[WINDOW + row] = min(LIMIT, max(-LIMIT, (values[row] - center) * gain - offset))
-    line[WINDOW + rows] = 0
+    for later in range(TOGETHER):
+        line[WINDOW + rows + later] = 0
     _predict(network, line, np.int64(0), rows, predictions)
     gap, doubt, stale = int(state[GAP]), int(state[DOUBT]), 0
     eventful = sign != 0 or doubt > 0 or stirred(step, 0.0)
