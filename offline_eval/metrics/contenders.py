@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 from offline_eval.metrics.labels import Floats, Ints, Mask
 
 _STRETCH = 256  # samples in a bin of sorted scores
+_BLOCK = 2**16  # samples binned at a time: fresh memory for all of them costs more than the arithmetic
 
 
 @dataclass(frozen=True)
@@ -31,18 +32,23 @@ def contenders(labels: Mask, scores: Floats) -> Contenders:
         if _rises(sample[order]) and _rises(scores[order]):
             return _of_rising(labels[order], scores[order])
     sample = np.sort(sample)
-    typical = sample[len(sample) // 2]
-    if typical == sample[0] == scores.min():  # most scores are zero, say
-        inside = np.flatnonzero(scores > typical)
+    if sample[3 * len(sample) // 4] == sample[0] == scores.min():  # most scores are zero, say
+        inside = np.flatnonzero(scores > sample[0])
         return Contenders(labels[inside], scores[inside], 0, 0)
     if 2 * len(np.unique(sample)) < len(sample):  # ties crowd into few bins, but are quick to sort
         return Contenders(labels, scores, 0, 0)
-    bins = _bins(scores, typical)
-    counts = np.bincount(bins)
+    typical = np.nan_to_num(sample[len(sample) // 2])
+    bins, counts = np.empty(len(scores), np.uint16), np.zeros(2**16, np.int64)
+    for start in range(0, len(scores), _BLOCK):
+        block = slice(start, start + _BLOCK)
+        bins[block] = _bins(scores[block], typical)
+        np.add.at(counts, bins[block], 1)
     used = np.flatnonzero(counts > 0)
-    anomalous = np.bincount(bins.compress(labels), minlength=len(counts))
-    low, high, *above = _band(counts[used], anomalous[used])
-    inside = np.flatnonzero((bins <= int(used[high])) & (bins >= int(used[low])))
+    total = counts[used]
+    np.add.at(counts, bins.compress(labels), 1)
+    low, high, *above = _band(total, counts[used] - total)
+    bins -= int(used[low])  # those below the band wrap round to above it
+    inside = np.flatnonzero(bins <= int(used[high] - used[low]))
     return Contenders(labels[inside], scores[inside], *above)
 
 
@@ -75,7 +81,7 @@ def _bins(scores: Floats, typical: float) -> NDArray[np.uint16]:
     """
     offsets = np.empty(len(scores), np.float32)
     with np.errstate(over="ignore", under="ignore"):
-        np.subtract(scores, np.nan_to_num(typical), out=offsets)
+        np.subtract(scores, typical, out=offsets)
     offsets += 0  # -0.0 equals 0.0, so it must have the same bits
     bits = offsets.view(np.int32)
     bits >>= 16

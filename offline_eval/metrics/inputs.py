@@ -45,7 +45,9 @@ def scored(labels: ArrayLike, scores: ArrayLike) -> tuple[Mask, Floats]:
         present = ~np.isnan(numbers)
         if not present.any():
             raise ValueError("every score is NaN")
-        mask, numbers = mask[present], numbers[present]
+        first = int(np.argmax(present))
+        kept = slice(first, None) if present[first:].all() else present  # past a warm-up, nothing is copied
+        mask, numbers = mask[kept], numbers[kept]
         require_both_classes(mask, "sample with a score")
     return mask, numbers
 
@@ -53,7 +55,9 @@ def scored(labels: ArrayLike, scores: ArrayLike) -> tuple[Mask, Floats]:
 def rank_missing_lowest(scores: Floats, judged: Mask) -> Floats:
     """Scores for just the `judged` samples: NaN elsewhere, and below all the rest where one is missing."""
     lowest = float(np.fmin.reduce(scores, initial=0.0))
-    return np.where(judged, np.where(np.isnan(scores), min(lowest - 1, 2 * lowest), scores), np.nan)
+    ranked = np.where(judged, scores, np.nan)
+    ranked[judged & np.isnan(scores)] = min(lowest - 1, 2 * lowest)
+    return ranked
 
 
 def on_same_samples(scores: Mapping[str, ArrayLike]) -> dict[str, Floats]:

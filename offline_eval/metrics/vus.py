@@ -7,6 +7,7 @@ threshold, this counts samples once by distance and by the first threshold that 
 """
 
 from dataclasses import dataclass
+from itertools import pairwise
 from numbers import Integral
 
 import numpy as np
@@ -18,6 +19,8 @@ from offline_eval.metrics.labels import Floats, Ints, Mask, cover, event_ranges
 THRESHOLDS = 250
 MAX_WINDOW = 10_000  # time grows with its square
 DEFAULT_WINDOW = 125
+_CELLS = 2**13  # of a table that are worked on at a time: fresh memory costs more than the arithmetic
+_PRODUCT = 2**18  # multiply-adds; for more, BLAS wakes threads, which is slow on a busy machine
 
 
 @dataclass(frozen=True)
@@ -42,15 +45,16 @@ def vus(labels: ArrayLike, scores: ArrayLike, window: int) -> Volumes:
     # Rows are buffers; columns are thresholds, from the highest.
     flagged = len(ordered) - np.searchsorted(ordered, thresholds)
     margin_hits = _margin_hits(mask, levels, starts, ends, window)
-    hits = _flagged(levels[mask]) + margin_hits
-    positives = np.count_nonzero(mask) + margin_hits / 2
-    found = np.repeat(_share_found(levels, starts, ends, window // 2), 2, axis=0)[: window + 1]
-    recall = np.minimum(hits / positives, 1) * found
-    false_rate = (flagged - hits) / (len(mask) - positives)
-
-    pr = np.sum(np.diff(recall, prepend=0) * (hits / flagged))
-    ends_of_curve = {"pad_width": ((0, 0), (1, 1)), "constant_values": ((0, 0), (0, 1))}
-    roc = np.trapezoid(np.pad(recall, **ends_of_curve), np.pad(false_rate, **ends_of_curve)).sum()
+    found, inside = _share_found(levels, starts, ends, window // 2), _flagged(levels[mask])
+    pr = roc = 0.0
+    for buffers in np.array_split(np.arange(window + 1), window * THRESHOLDS // _CELLS + 1):
+        hits, positives = inside + margin_hits[buffers], inside[-1] + margin_hits[buffers] / 2
+        recall, false_rate = np.zeros((2, len(buffers), THRESHOLDS + 2))  # the curve runs from (0, 0)
+        recall[:, -1] = false_rate[:, -1] = 1
+        recall[:, 1:-1] = np.minimum(hits / positives, 1) * found[buffers // 2]
+        false_rate[:, 1:-1] = (flagged - hits) / (len(mask) - positives)
+        pr += np.sum(np.diff(recall[:, :-1]) * (hits / flagged))
+        roc += np.trapezoid(recall, false_rate).sum()
     return Volumes(pr=float(pr / (window + 1)), roc=float(roc / (window + 1)))
 
 
@@ -71,16 +75,19 @@ def _margin_hits(labels: Mask, levels: Ints, starts: Ints, ends: Ints, window: i
     # Two margins' weights always add up to a whole hit, which is what distance 0 weighs.
     shared = np.flatnonzero(second <= reach)
     shared = shared[np.argsort(second[shared].astype(np.int16), kind="stable")]
-    bounds = np.searchsorted(second[shared], np.arange(reach + 2)).tolist()
+    bounds = np.searchsorted(second[shared], np.arange(reach + 2))
     hits = np.zeros((2 * reach + 2, THRESHOLDS))
-    for margin in range(1, reach + 1):
-        if bounds[margin] < bounds[margin + 1]:
-            moved = cells[shared[bounds[margin] : bounds[margin + 1]]]
-            np.subtract.at(counts, moved, 1.0)
-            np.add.at(counts, moved % THRESHOLDS, 1.0)
-        weights = np.sqrt(1 - np.arange(margin + 1) / np.array([[2 * margin], [2 * margin + 1]]))
-        hits[2 * margin : 2 * margin + 2] = weights @ by_distance[: margin + 1]
-    return hits[: window + 1].cumsum(axis=1)
+    # The counts stand from one margin at which samples become shared to the next.
+    step = max(_PRODUCT // (2 * by_distance.size), 1)
+    changes = {*np.flatnonzero(np.diff(bounds)).tolist(), *range(1, reach + 1, step)}
+    for margin, past in pairwise([*sorted(changes), reach + 1]):
+        moved = cells[shared[bounds[margin] : bounds[margin + 1]]]
+        np.subtract.at(counts, moved, 1.0)
+        np.add.at(counts, moved % THRESHOLDS, 1.0)
+        buffers, distances = np.arange(2 * margin, 2 * past)[:, None], np.arange(past)
+        weights = np.sqrt(1 - (distances / buffers).clip(max=1)) * (distances <= buffers // 2)
+        hits[2 * margin : 2 * past] = weights @ by_distance[:past]
+    return hits.cumsum(axis=1, out=hits)[: window + 1]
 
 
 def _two_nearest(samples: Ints, starts: Ints, ends: Ints, far: int) -> tuple[Ints, Ints]:
@@ -98,13 +105,18 @@ def _share_found(levels: Ints, starts: Ints, ends: Ints, reach: int) -> Floats:
     first = np.minimum.reduceat(np.append(levels, 0), np.column_stack([starts, ends + 1]).ravel())[::2]
     gaps = starts - np.append(-2 * reach - 1, ends[:-1])
     found = np.empty((reach + 1, THRESHOLDS))
-    for margin in range(reach + 1):
-        edges = np.minimum(levels.take(starts - margin, mode="clip"), levels.take(ends + margin, mode="clip"))
-        first = np.minimum(first, edges)
-        merged = np.minimum.reduceat(first, np.flatnonzero(gaps > 2 * margin))  # overlapping ones are one
-        found[margin] = np.bincount(merged, minlength=THRESHOLDS)
-    found = found.cumsum(axis=1)
-    return found / found[:, -1:]
+    step = max(_CELLS // len(starts), 1)
+    for least in range(0, reach + 1, step):
+        margins = np.arange(least, min(least + step, reach + 1))[:, None]
+        edges = np.minimum(
+            levels.take(starts - margins, mode="clip"), levels.take(ends + margins, mode="clip")
+        )
+        firsts = np.minimum.accumulate(np.minimum(edges, first))
+        apart = np.flatnonzero(gaps > 2 * margins)  # overlapping events are one
+        cells = apart // len(starts) * THRESHOLDS + np.minimum.reduceat(firsts.ravel(), apart)
+        found[least : least + step].flat = np.bincount(cells, minlength=len(margins) * THRESHOLDS)
+        first = firsts[-1]
+    return found.cumsum(axis=1, out=found) / found[:, -1:]
 
 
 def vus_pr(labels: ArrayLike, scores: ArrayLike, window: int) -> float:

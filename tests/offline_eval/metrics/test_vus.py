@@ -79,3 +79,14 @@ def test_the_window_is_defined_for_gaps_constants_and_channels():
 @pytest.mark.parametrize("scale", [1e-200, 1e200])
 def test_the_window_does_not_depend_on_the_scale(scale):
     assert vus_window(scale * np.sin(np.arange(2000) * 2 * np.pi / 50)) == 50
+
+
+def test_the_volumes_do_not_depend_on_the_size_of_the_blocks(monkeypatch):
+    random = np.random.default_rng(0)
+    labels = random.random(3000) < 0.01
+    scores = random.normal(size=len(labels)) + np.roll(labels, 9)
+    whole = vus(labels, scores, 61)
+    module = importlib.import_module("offline_eval.metrics.vus")
+    monkeypatch.setattr(module, "_CELLS", 300)
+    monkeypatch.setattr(module, "_PRODUCT", 1)
+    assert vars(vus(labels, scores, 61)) == pytest.approx(vars(whole), abs=1e-12)
