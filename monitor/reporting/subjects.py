@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from monitor.detectors import DEFAULT
-from monitor.engine.alerts import find_alerts
+from monitor.engine.alerts import find_episodes
 from monitor.kernels.arrays import Floats
 from monitor.kernels.notes import BLAME, BLAMED, KIND, KINDS, SILENT, UNKNOWN
 from monitor.reporting.labelling import Labels, with_marks
@@ -15,6 +15,7 @@ from monitor.reporting.log import Log, latest_generation
 from monitor.scoring import Result, score
 from offline_eval import Series
 from offline_eval.calibration import runs
+from offline_eval.calibration.policy import Run
 from offline_eval.report import Report, Setup, evaluate
 from offline_eval.report.alerts import Explain
 
@@ -84,7 +85,7 @@ def report_on_file(series: Series, request: Request) -> Report:
 def _prepared(series: Series, request: Request, first: int) -> tuple[Series, Setup]:
     series, stops = request.labels.attach(series, first) if request.labels else (series, None)
     return series, Setup(
-        policy=find_alerts,
+        policy=_service_policy,
         default=THRESHOLD,
         budget=request.budget,
         lead=request.lead,
@@ -92,6 +93,13 @@ def _prepared(series: Series, request: Request, first: int) -> tuple[Series, Set
         first=first,
         timezone=request.timezone or "UTC",
     )
+
+
+def _service_policy(scores: Floats, threshold: float, debounce: int) -> list[Run]:
+    """Just the spans of the service's alerts: a search among thresholds raises them by the 100,000."""
+    found = find_episodes(scores, threshold, debounce)
+    ends = np.where(found["open"], len(scores) - 1, found["end"])
+    return list(map(Run, found["fired"].tolist(), ends.tolist()))
 
 
 def _with_rivals(setup: Setup, series: Series, request: Request, train: int, **options: Any) -> Setup:

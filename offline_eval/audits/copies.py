@@ -11,6 +11,8 @@ from offline_eval.metrics.labels import Floats, Ints, Mask, cover, event_ranges
 
 SHORTEST, LONGEST = 8, 1024  # samples of an event that are compared
 BLOCK = 8 * LONGEST  # samples in one Fourier transform
+STRIDE = BLOCK - LONGEST  # windows that it serves
+TOGETHER = 8  # transforms that stay in the processor's cache
 ORDINARY = 10  # a shape that has so many unlabelled matches is part of the normal signal
 NEAR = 0.5  # a copy is this share of the distance to that ordinary match, or nearer
 WORK = 10_000_000  # events searched for, times samples
@@ -30,21 +32,28 @@ class Windows:
 
     def __init__(self, values: Floats, labels: Mask) -> None:
         starts, ends = event_ranges(labels)
-        self.missing = np.count_nonzero(np.isfinite(values), axis=1) == 0
+        self.missing = ~np.isfinite(values).any(axis=1)
         barred = cover(starts - TOLERANCE, ends + TOLERANCE, len(labels)) | self.missing
-        self.barred = np.append(0, np.cumsum(barred))
-        self.channels = np.array([np.nan_to_num(standardised(channel)) for channel in values.T])
-        self.energy = np.append(0, np.cumsum(np.einsum("ct,ct->t", self.channels, self.channels)))
-        padded = np.pad(self.channels, ((0, 0), (0, BLOCK - 1)))
-        self.spectra = np.fft.rfft(sliding_window_view(padded, BLOCK, axis=1)[:, :: BLOCK - LONGEST])
+        self.barred = event_ranges(barred)
+        self.channels = np.zeros((values.shape[1], len(values) + BLOCK - 1))
+        for padded, channel in zip(self.channels, values.T, strict=True):
+            np.copyto(padded[: len(values)], standardised(channel), where=np.isfinite(channel))
+        self.energy = np.append(0, np.einsum("ct,ct->t", *[self.channels[:, : len(values)]] * 2))
+        self.energy.cumsum(out=self.energy)
+        self.spectra = np.fft.rfft(sliding_window_view(self.channels, BLOCK, axis=1)[:, ::STRIDE])
+        self._squares = np.empty(len(values))  # for every search: fresh memory costs as much as the search
 
     def matches(self, start: int, length: int) -> tuple[Ints, Floats]:
         """The starts and distances of the `ORDINARY` nearest windows that do not overlap, nearest first."""
-        query = np.fft.rfft(self.channels[:, start : start + length], BLOCK).conj()
-        products = np.fft.irfft(np.einsum("cbf,cf->bf", self.spectra, query))[:, : BLOCK - LONGEST].ravel()
-        energy = self.energy[length:] - self.energy[:-length]
-        squares = energy + energy[start] - 2 * products[: len(energy)]
-        squares[self.barred[length:] > self.barred[:-length]] = np.inf
+        query = -2 * np.fft.rfft(self.channels[:, start : start + length], BLOCK).conj()
+        own = self.energy[start + length] - self.energy[start]
+        squares = self._squares[: len(self.energy) - length]
+        np.subtract(self.energy[length:], self.energy[:-length], out=squares)
+        for block in range(0, self.spectra.shape[1], TOGETHER):
+            products = np.fft.irfft(np.einsum("cbf,cf->bf", self.spectra[:, block : block + TOGETHER], query))
+            part = squares[block * STRIDE : (block + TOGETHER) * STRIDE]
+            part += (products[:, :STRIDE] + own).ravel()[: len(part)]
+        squares[cover(self.barred[0] - length + 1, self.barred[1], len(squares))] = np.inf
         starts, nearest, at = [], [], start
         for _ in range(ORDINARY):
             squares[max(at - length + 1, 0) : at + length] = np.inf

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from itertools import compress
 
 import numpy as np
 
@@ -36,19 +37,18 @@ class Target:
         self.past = np.searchsorted(samples, ends[ends >= train] + TOLERANCE, "right")
         self.shifts = np.array([int(share * len(samples)) for share in (0, *DECOYS)])
 
-    def levels(self, signal: Floats, starts: Ints | None = None) -> tuple[float, Floats]:
-        """The highest value far from every event, and the highest near each.
+    def levels(self, signals: Floats, starts: Ints | None = None) -> tuple[Floats, Floats]:
+        """For each row of `signals`, the highest value far from every event, and the highest near each.
 
-        With `starts`, the signal holds just the highest value of the stretch from each of those samples.
+        With `starts`, a row holds just the highest value of the stretch from each of those samples.
         """
         first, past, forbidden = self.first, self.past, self.forbidden
         if starts is not None:
             first, past, forbidden = starts.searchsorted(first), starts.searchsorted(past), forbidden[starts]
-        bounds = np.minimum(np.column_stack([first, past]).ravel(), len(signal) - 1)
-        peaks = np.maximum.reduceat(signal, bounds)[::2]
-        peaks = np.where(past == len(signal), np.maximum(peaks, signal[-1]), peaks)
-        ceiling = float(signal.max(where=forbidden, initial=-np.inf))
-        return ceiling, np.where(first < past, peaks, -np.inf)
+        bounds = np.minimum(np.column_stack([first, past]).ravel(), len(forbidden) - 1)
+        peaks = np.maximum.reduceat(signals, bounds, axis=-1)[..., ::2]
+        peaks = np.where(past == len(forbidden), np.maximum(peaks, signals[..., -1:]), peaks)
+        return signals.max(axis=-1, where=forbidden, initial=-np.inf), np.where(first < past, peaks, -np.inf)
 
     def stretches(self) -> Ints:
         """Where the stretches begin that no bound of an event divides, however the labels are placed."""
@@ -56,23 +56,21 @@ class Target:
         bounds = np.concatenate([[0], changes, self.first, self.past])
         return np.unique((bounds - self.shifts[:, None]) % len(self.forbidden))
 
-    def best_line(self, maxima: Floats, starts: Ints, text: str, rounding: float) -> Line:
+    def best_lines(self, maxima: dict[str, Floats], starts: Ints, rounding: float) -> Iterator[Line]:
         """The best `b` needs no search: it lies just above everything that must not be flagged."""
-        (ceiling, peaks), *moved = (self._flagged(maxima, starts, shift, rounding) for shift in self.shifts)
-        decoys = frozenset(
-            share for share, (_, found) in zip(DECOYS, moved, strict=True) if len(found) == len(self.first)
-        )
-        return Line(with_offset(text, ceiling, float(peaks.min())) if len(peaks) else "", len(peaks), decoys)
+        signals = np.array(list(maxima.values()))
+        (ceilings, peaks), *moved = (self._rolled(signals, starts, shift) for shift in self.shifts)
+        solved = np.transpose([(near > far[:, None] + rounding).all(axis=1) for far, near in moved]).tolist()
+        for text, ceiling, near, lucky in zip(maxima, ceilings.tolist(), peaks, solved, strict=True):
+            found = near[near > ceiling + rounding]
+            line = with_offset(text, ceiling, float(found.min())) if len(found) else ""
+            yield Line(line, len(found), frozenset(compress(DECOYS, lucky)))
 
-    def _flagged(self, maxima: Floats, starts: Ints, shift: int, rounding: float) -> tuple[float, Floats]:
-        """The ceiling and the events' peaks above it, once the signal is rolled by `shift`."""
-        top = np.argmax(maxima)
-        if self.forbidden[(starts[top] + shift) % len(self.forbidden)]:
-            return maxima[top], np.empty(0)
+    def _rolled(self, signals: Floats, starts: Ints, shift: int) -> tuple[Floats, Floats]:
+        """The `levels` once the signals are rolled by `shift`."""
         starts = (starts + shift) % len(self.forbidden)
         turn = -np.argmin(starts)
-        ceiling, peaks = self.levels(np.roll(maxima, turn), np.roll(starts, turn))
-        return ceiling, peaks[peaks > ceiling + rounding]
+        return self.levels(np.roll(signals, turn, axis=1), np.roll(starts, turn))
 
 
 def triviality(values: Floats, labels: Mask, train: int, channels: tuple[str, ...] | None = None) -> Finding:
@@ -111,10 +109,9 @@ def _lines(channel: Floats, name: str, labels: Mask, train: int) -> Iterator[Lin
     yield Line(f"abs({name} - mean({name})) > 3 * std({name})", int(np.sum(peaks > 3)) if ceiling <= 3 else 0)
     # The bound keeps squares finite; a difference that large stands out all the same.
     difference, target = np.diff(np.clip(x, -1e150, 1e150)), Target(samples[1:], labels, train)
-    rounding = ROUNDING * target.levels(np.abs(difference[target.warmup :]))[0]
+    rounding = ROUNDING * float(target.levels(np.abs(difference[target.warmup :]))[0])
     starts = target.stretches()
-    for text, maxima in family_maxima(difference, name, target.warmup + starts).items():
-        yield target.best_line(maxima, starts, text, rounding)
+    yield from target.best_lines(family_maxima(difference, name, target.warmup + starts), starts, rounding)
 
 
 def _verdict(best: Line, events: int, tried: int, lucky: int) -> tuple[Verdict, str]:

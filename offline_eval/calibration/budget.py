@@ -132,7 +132,8 @@ def sample_interval(timestamps: Ints | None) -> float | None:
     """
     if timestamps is None or len(timestamps) < 2:
         return None
-    steps = np.diff(np.sort(timestamps)) / 1e9
+    in_order = (timestamps[1:] >= timestamps[:-1]).all()
+    steps = np.diff(timestamps if in_order else np.sort(timestamps)) / 1e9
     # Gaps that recur, as nights and weekends do, are part of the calendar. A lone long one is not.
     steps = steps[(steps <= steps.sum() / 10) | (steps <= 10 * steps.mean())]
     return float(steps.mean()) if steps.sum() >= 60 else None
