@@ -1,5 +1,7 @@
 """The `monitor` command: one thin file for each subcommand, which imports what it needs when it runs."""
 
+import atexit
+import gc
 import importlib
 import pkgutil
 from typing import Any
@@ -29,5 +31,12 @@ class Commands(click.Group):
 
 @click.group(cls=Commands, context_settings={"help_option_names": ["-h", "--help"], "show_default": True})
 @click.version_option(package_name="sigmawatch")
-def main() -> None:
+@click.pass_context
+def main(ctx: click.Context) -> None:
     """Watch streams for anomalies, and justify the threshold."""
+    if ctx.invoked_subcommand != "serve":
+        # A short run would spend a third of its time searching what it imported for garbage, also at exit.
+        usual = gc.get_threshold()
+        gc.set_threshold(100_000)
+        ctx.call_on_close(lambda: gc.set_threshold(*usual))
+        atexit.register(gc.freeze)
