@@ -157,7 +157,10 @@ class KafkaJournal:
                 self._answered.notify_all()
 
     def _take_json(self, messages: list[Message]) -> None:
-        """Messages that reached the broker together, and are of one width, make one batch."""
+        """Messages that reached the broker together, and have the same channels, make one batch.
+
+        Another node may fetch them in other portions, so each must fare as it would alone.
+        """
         runs = [(message, run) for message in messages if (run := self._decode(message))]
         homes = routing.partitions_of([run.name for _, run in runs], self._host.partitions).tolist()
         for (message, _), home in zip(runs, homes, strict=True):
@@ -165,8 +168,8 @@ class KafkaJournal:
                 reason = f"this key belongs in partition {home}: produce with partitioner=murmur2_random"
                 self._host.set_aside(message, reason)
         here = [pair for pair, home in zip(runs, homes, strict=True) if home == self._partition]
-        for (arrived, _), alike in groupby(
-            here, lambda pair: (pair[0].timestamp()[1], pair[1].values.shape[1])
+        for (arrived, *_), alike in groupby(
+            here, lambda pair: (pair[0].timestamp()[1], pair[1].values.shape[1], pair[1].channel_names)
         ):
             sources, some = zip(*alike, strict=True)
             outcome = self._apply_at(end_of(sources[-1]), Batch.of(arrived * 1_000_000, some))

@@ -44,13 +44,19 @@ def numbered(catalog: Catalog, batch: Batch) -> Batch:
     """The same batch, with numbers in place of the names that the catalog knows."""
     if not batch.names:
         return batch
-    known = np.fromiter(map(catalog.admitting.get, batch.names, repeat(-1)), np.int32, len(batch.names))
+    names = list(batch.names)
+    known = np.fromiter(map(catalog.admitting.get, names, repeat(-1)), np.int32, len(names))
+    return with_numbers(batch, known, [names[j] for j in np.flatnonzero(known < 0).tolist()])
+
+
+def with_numbers(batch: Batch, known: Numbers, rest: list[str]) -> Batch:
+    """`known` has the number of each of the batch's names, and is negative for the `rest`."""
     unknown = np.flatnonzero(known < 0)
     known[unknown] = ~np.arange(len(unknown), dtype=np.int32)
     streams = batch.streams.copy()
     by_name = streams < 0
     streams[by_name] = known[~streams[by_name]]
-    return msgspec.structs.replace(batch, names=[batch.names[j] for j in unknown.tolist()], streams=streams)
+    return msgspec.structs.replace(batch, names=rest, streams=streams)
 
 
 def admit(catalog: Catalog, batch: Batch) -> Outcome:
@@ -161,10 +167,10 @@ def _prepare_stream(catalog: Catalog, batch: Batch, run: int) -> int:
             catalog.ignored.add(name)
         return -1
     number = catalog.numbers.get(name, -1)
-    if len(batch.offsets) and batch.offsets[run] > (catalog.gates["samples"][number] if number >= 0 else 0):
-        if number < 0:
-            raise _HoleError
-        return number
+    samples = catalog.gates["samples"][number] if number >= 0 else 0
+    ahead = len(batch.offsets) and batch.offsets[run] > samples  # a hole, unless an earlier run fills it
+    if ahead and number < 0:
+        raise _HoleError
     has_rows = batch.bounds[run + 1] > batch.bounds[run]
     if not has_rows and (number >= 0 or batch.flags[run] & admission.ENDED):
         return number
@@ -178,6 +184,8 @@ def _prepare_stream(catalog: Catalog, batch: Batch, run: int) -> int:
         return number
     if names and stream.channel_names not in (None, names):
         raise ValueError(f"the stream's channels are {list(stream.channel_names or ())}, not {list(names)}")
+    if ahead:
+        return number
     gate, names = catalog.gates[number], stream.channel_names or names
     if gate["expired"]:
         catalog.revive(stream)

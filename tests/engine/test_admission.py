@@ -150,3 +150,11 @@ def test_a_counter_starts_over_when_an_offset_takes_it_back_in_time():
     values, seconds = np.array([[90.0], [10], [16], [96]]), np.array([50, 1, 3, 43])
     admit(catalog, Batch.of(NOW, [Run("a", values, seconds * SECOND, offset=0)]))
     np.testing.assert_array_equal(catalog.events[-1].values[:, 0], [np.nan, np.nan, 3, 2])
+
+
+def test_other_channels_are_refused_in_a_run_that_follows_on_from_one_in_its_batch():
+    catalog, row = new_catalog(), np.array([[1.0, 2.0]])
+    runs = [Run("pump", row, None, k, names) for k, names in enumerate([["flow", "heat"], ["heat", "flow"]])]
+    outcome = admit(catalog, Batch.of(NOW, runs))
+    assert outcome.receipts["accepted"].tolist() == [1, 0]
+    assert "the stream's channels are ['flow', 'heat']" in outcome.reasons[1]
