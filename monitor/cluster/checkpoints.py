@@ -36,7 +36,8 @@ class Checkpoints:
 
         Kafka forgets the commits of a group that stays empty for days, and then the store's own marks decide.
         """
-        name = max([committed, *(stem(name) for name in self._shelf.names() if name.endswith(COMMITTED))])
+        # A listing that a new checkpoint overtakes may have neither its mark nor the old one.
+        name = max([committed, *(self._marked() or self._marked())])
         self.folder.mkdir(parents=True, exist_ok=True)
         if not name:
             return
@@ -50,6 +51,9 @@ class Checkpoints:
             with closing(sqlite3.connect(self.folder / file)) as db:
                 db.execute("PRAGMA journal_mode = WAL")
         self._sequence = int(name.partition("-")[0])
+
+    def _marked(self) -> list[str]:
+        return [stem(name) for name in self._shelf.names() if name.endswith(COMMITTED)]
 
     def publish(self, commit: Callable[[str], None]) -> None:
         """Upload the folder's checkpoint, have `commit` name it, and delete the files that it does not need.

@@ -5,7 +5,7 @@ from numpy.testing import assert_array_equal
 from monitor.cluster.checkpoints import SNAPSHOTS, Checkpoints
 from monitor.cluster.reader import StoreReader
 from monitor.cluster.snapshots import SharedSnapshots
-from monitor.cluster.store import MANIFEST, open_store
+from monitor.cluster.store import MANIFEST, SharedShelf, open_store
 from monitor.engine.batch import Rows
 from monitor.engine.definition import Definition
 from monitor.engine.scorer import Fit, Scorer
@@ -89,6 +89,23 @@ def test_merged_files_stay_until_a_checkpoint_does_without_them(store, take_over
         owner.publish()
         assert len(files(store / "scores")) == 1
         assert early.rows("pump")["index"].to_pylist() == list(range(FAN_IN))
+
+
+def test_a_reader_that_lists_the_store_just_as_a_checkpoint_replaces_another_sees_the_new_one(
+    store, take_over, monkeypatch
+):
+    owner = take_over().log(1)
+    owner.publish()
+
+    def overtaken(shelf):
+        """A folder is read first, and then each of its files is looked at."""
+        monkeypatch.undo()
+        listed = shelf.names()
+        owner.log(1).publish()
+        return [name for name in shelf.names() if name in listed]
+
+    monkeypatch.setattr(SharedShelf, "names", overtaken)
+    assert indices(store) == [0, 1]
 
 
 def test_a_former_owner_can_neither_publish_nor_delete(store, take_over):
