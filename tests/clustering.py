@@ -11,7 +11,9 @@ from deploy.cluster.broker import Broker, free_port
 from tests.serving import Served, wait_until
 
 USER, PASSWORD = "sigmawatch", "only-for-tests%#"
-STEADY = "session.timeout.ms=120000\n"  # so that a node that is paused or starved keeps its partitions
+# So that a node that is paused or starved keeps its partitions, and does not think itself behind in them.
+STEADY = "session.timeout.ms=120000\n"
+NEVER_BEHIND = "from monitor.cluster import journal\njournal.BEHIND = journal.DELIVERY = 120.0\n"
 
 
 class SecuredBroker(Broker):
@@ -48,12 +50,14 @@ class Cluster(ExitStack):
         if properties:
             (file := self.folder / "kafka.properties").write_text(properties)
             self.arguments += ["--kafka-config", file]
+        self.prelude = NEVER_BEHIND * (STEADY in properties) + (options.pop("prelude", None) or "")
         self.options, self.token, self.nodes = options, token, []
 
     def node(self, *arguments):
         """A node that has not been started."""
         folder = self.folder / f"node-{uuid.uuid4().hex[:8]}"
-        return Served(folder, *self.arguments, "--partitions", self.partitions, *arguments, **self.options)
+        arguments = *self.arguments, "--partitions", self.partitions, *arguments
+        return Served(folder, *arguments, prelude=self.prelude, **self.options)
 
     def add(self):
         self.nodes.append(node := self.enter_context(self.node()))

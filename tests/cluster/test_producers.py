@@ -117,7 +117,7 @@ def test_a_node_reads_no_further_while_its_outgoing_messages_pile_up_and_loses_n
 
 
 def test_small_posts_keep_to_their_streams_share_of_the_backlog(cluster):
-    cluster.options["prelude"] = NO_FITS  # so the backlog stays, however fast the machine
+    cluster.prelude += NO_FITS  # so the backlog stays, however fast the machine
     node = cluster.add()
     cluster.balanced()
     assert node.post("slow", [1, 2, 3, 4] * (BACKLOG // 4 - 1000)).ok
