@@ -1,6 +1,7 @@
 """A shard whose journal is a partition, whose files are in the store, and whose alerts go to a topic."""
 
 import asyncio
+import functools
 import sqlite3
 import time
 from collections.abc import Callable, Iterator
@@ -10,13 +11,15 @@ from typing import Any, Self
 import msgspec
 
 from monitor.cluster.checkpoints import SNAPSHOTS, Checkpoints
+from monitor.cluster.directory import Directory
 from monitor.cluster.journal import NOTHING, Host, KafkaJournal
 from monitor.cluster.membership import NotOwnerError
+from monitor.cluster.news import News
 from monitor.cluster.snapshots import SharedSnapshots
-from monitor.engine.batch import Rows
+from monitor.engine.batch import Batch, Names, Rows
 from monitor.engine.definition import Definition
 from monitor.engine.events import Alerts
-from monitor.engine.records import Tick
+from monitor.engine.records import Record, Tick
 from monitor.service.shard import Shard, UnavailableError, UnconfirmedError
 from monitor.storage.folder import describe_alerts
 from monitor.storage.snapshots import Snapshots
@@ -53,22 +56,26 @@ class Partition(Shard):
         self.journal = KafkaJournal(host, number, self._publish)
         super().__init__(checkpoints.folder, self.journal)
         self.requests = 0  # being answered
-        self._announced: dict[str, str] = {}  # the severity of each open alert
+        self._news = News()
 
     def _open_storage(self) -> tuple[Store, Snapshots]:
         store = _WatchedStore(self.folder, self._checkpoints.scores)
         store.watcher = self._tell
         return store, SharedSnapshots(self.folder / SNAPSHOTS, self._checkpoints.snapshots)
 
+    @functools.cached_property
+    def _directory(self) -> Directory:
+        return Directory(self.catalog)
+
+    def _interpret(self, record: Record) -> Any:
+        if isinstance(record, Batch) and isinstance(record.names, Names):
+            record = self._directory.numbered(record)
+        return super()._interpret(record)
+
     def _tell(self, alerts: Alerts) -> None:
-        """Announce an alert when it opens, grows more severe, and closes."""
-        for alert in describe_alerts(alerts, self.catalog.definitions.__getitem__):
-            is_open = alert["end"] is None
-            if self._announced.pop(alert["id"], None) != alert["severity"] or not is_open:
-                del alert["start_time"]  # it would take a read of the score log
-                self._announce(alert["stream"].encode(), msgspec.json.encode(alert))
-            if is_open:
-                self._announced[alert["id"]] = alert["severity"]
+        for alert in describe_alerts(self._news.among(alerts), self.catalog.definitions.__getitem__):
+            del alert["start_time"]  # it would take a read of the score log
+            self._announce(alert["stream"].encode(), msgspec.json.encode(alert))
 
     def _publish(self, position: int) -> None:
         with suppress(NotOwnerError):  # the new owner makes its own

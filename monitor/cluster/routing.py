@@ -1,28 +1,26 @@
 """Which partition a stream is in, and a batch taken apart by partition."""
 
 import functools
-from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
 
 from monitor.detectors.base import MAX_CHANNELS
 from monitor.engine.admission import Outcome
-from monitor.engine.batch import Batch
+from monitor.engine.batch import Batch, Names
 from monitor.kernels.admission import RECEIPT, TIMED
 from monitor.kernels.arrays import Ints
 from monitor.kernels.murmur import partition_keys
 
 
-def partitions_of(names: Sequence[str], partitions: int) -> Ints:
+def partitions_of(names: list[str] | Names, partitions: int) -> Ints:
     """Where a Java producer puts messages with these keys.
 
     >>> partitions_of(["pump-1", "température"], 12).tolist()
     [7, 9]
     """
-    keys = list(map(str.encode, names))
-    lengths, found = np.fromiter(map(len, keys), np.int64, len(keys)), np.empty(len(keys), np.int64)
-    partition_keys(np.frombuffer(b"".join(keys), np.uint8), lengths, partitions, found)
+    names, found = Names.of(names), np.empty(len(names), np.int64)
+    partition_keys(names.text, names.lengths, partitions, found)
     return found
 
 
@@ -41,13 +39,14 @@ class Part(NamedTuple):
 
 def split(batch: Batch, partitions: int) -> dict[int, Part]:
     """The runs of each partition, in the order that they had."""
-    of_run = partitions_of(batch.names, partitions)[~batch.streams]
+    every = Names.of(batch.names)
+    of_run = partitions_of(every, partitions)[~batch.streams]
     counts = np.diff(batch.bounds).astype(np.int64)
     of_row = np.repeat(of_run, counts)
     parts = {}
     for number in np.flatnonzero(np.bincount(of_run)).tolist():
         runs, rows = np.flatnonzero(of_run == number), np.flatnonzero(of_row == number)
-        names = list(map(batch.names.__getitem__, (~batch.streams[runs]).tolist()))
+        names = every.pick(~batch.streams[runs])
         times = batch.times[rows] if len(batch.times) else batch.times
         part = Batch.named(batch.received, names, counts[runs], batch.flags[runs], times, batch.values[rows])
         if len(batch.offsets):
@@ -76,6 +75,8 @@ def check(batch: Batch) -> None:
     layout = [(column.dtype.str, column.ndim) for column in columns]
     if layout != [("<i4", 1), ("<i4", 1), ("|u1", 1), ("<i8", 1), ("<i8", 1), ("<f8", 2)]:
         raise ValueError("the batch's columns have the wrong types")
+    if isinstance(batch.names, Names):
+        _check_names(batch.names)
     runs, (rows, channels) = len(batch.streams), batch.values.shape
     if not (
         len(batch.flags) == runs == len(batch.bounds) - 1
@@ -88,3 +89,11 @@ def check(batch: Batch) -> None:
         and all(0 <= run < runs for run in batch.channel_names)
     ):
         raise ValueError("the batch's columns do not fit together")
+
+
+def _check_names(names: Names) -> None:
+    text, lengths = names.text, names.lengths
+    if (text.dtype.str, text.ndim, lengths.dtype.str, lengths.ndim) != ("|u1", 1, "<i4", 1):
+        raise ValueError("the columns of the batch's names have the wrong types")
+    if lengths.min(initial=0) < 0 or lengths.sum() != len(text):
+        raise ValueError("the columns of the batch's names do not fit together")

@@ -1,6 +1,6 @@
 """Samples as columns: a `Batch` as it arrives, and `Rows` once they are admitted."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple, Self
 
 import msgspec
@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 
 from monitor.kernels.admission import ENDED, TIMED
 from monitor.kernels.arrays import Bytes, Flags, Floats, Ints
+from monitor.kernels.series import join
 
 Numbers = NDArray[np.int32]
 
@@ -39,11 +40,66 @@ class Run(msgspec.Struct, gc=False):
     ended: bool = False
 
 
+class Names(msgspec.Struct, eq=False):
+    """A list of names as UTF-8, end to end, which a cluster routes and journals without an object for each.
+
+    >>> Names.of(["pump", "température", "fan"]).pick(np.array([2, 1]))
+    ['fan', 'température']
+    """
+
+    text: Bytes
+    lengths: Numbers
+
+    @classmethod
+    def of(cls, names: "list[str] | Names") -> "Names":
+        if isinstance(names, Names):
+            return names
+        keys = list(map(str.encode, names))
+        lengths = np.fromiter(map(len, keys), np.int32, len(keys))
+        return cls(np.frombuffer(bytearray().join(keys), np.uint8), lengths)
+
+    @classmethod
+    def cut(cls, text: Bytes, starts: Ints, stops: Ints) -> Self:
+        """A copy of each `text[start:stop]`."""
+        lengths = (stops - starts).astype(np.int32)
+        names = cls(np.empty(lengths.sum(), np.uint8), lengths)
+        join(text, starts, stops, names.text)
+        return names
+
+    def spans(self) -> tuple[Ints, Ints]:
+        """Where each name starts and stops."""
+        stops = self.lengths.cumsum(dtype=np.int64)
+        return stops - self.lengths, stops
+
+    def pick(self, which: Numbers | Ints) -> Self:
+        starts, stops = self.spans()
+        return self.cut(self.text, starts[which], stops[which])
+
+    def __len__(self) -> int:
+        return len(self.lengths)
+
+    def __iter__(self) -> Iterator[str]:
+        text, (starts, stops) = self.text.tobytes(), self.spans()
+        return (
+            text[start:stop].decode() for start, stop in zip(starts.tolist(), stops.tolist(), strict=True)
+        )
+
+    def __getitem__(self, position: int) -> str:
+        (name,) = self.pick(np.array([position]))
+        return name
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, list | Names) and list(self) == list(other)
+
+    def __repr__(self) -> str:
+        return repr(list(self))
+
+
 class Batch(msgspec.Struct, tag=True):
     """Runs of equally many channels. Run `k` is the rows `bounds[k]:bounds[k + 1]`, which may be none."""
 
     received: int  # the service's clock, in Unix nanoseconds
-    names: list[str]
+    names: list[str] | Names
     streams: Numbers  # for each run, its stream's number, or `~j` for the stream called `names[j]`
     bounds: Numbers
     flags: Bytes  # for each run, TIMED | COUNTER | ENDED
@@ -54,7 +110,7 @@ class Batch(msgspec.Struct, tag=True):
 
     @classmethod
     def named(
-        cls, received: int, names: list[str], counts: Ints, flags: Bytes, times: Ints, values: Floats
+        cls, received: int, names: list[str] | Names, counts: Ints, flags: Bytes, times: Ints, values: Floats
     ) -> Self:
         """One run for each of `names`, of `counts` rows."""
         bounds = np.zeros(len(names) + 1, np.int32)

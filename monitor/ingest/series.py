@@ -9,7 +9,7 @@ from itertools import repeat
 
 import numpy as np
 
-from monitor.engine.batch import Batch, Numbers
+from monitor.engine.batch import Batch, Names, Numbers
 from monitor.engine.catalog import Catalog
 from monitor.engine.names import name_problem
 from monitor.ingest.keys import Keys, KeyTable
@@ -50,7 +50,8 @@ class SeriesTable:
     """Numbers the series of one wire format, for one thread. A number holds until the next `begin`.
 
     `describe` turns a key into a stream's name and its runs' flags, or raises ValueError. Given the `catalog`
-    that the batches go to, they name the streams that it knows by number.
+    that the batches go to, they name the streams that it knows by number. Without one, as in a cluster, they
+    have every name, as `Names`.
     """
 
     def __init__(self, describe: Callable[[bytes], tuple[str, int]], catalog: Catalog | None = None) -> None:
@@ -61,6 +62,7 @@ class SeriesTable:
         self._keys = KeyTable(self._learn)
         self._numbers: dict[int, dict[str, int]] = {}  # by flags; keys that differ may spell the same series
         self._names: list[str] = []
+        self._text, self._ends = bytearray(), array("q", [0])  # the names again, if there is no catalog
         self._flags = bytearray()
         self._streams = array("i")  # each one's number in the catalog, or -1
         self._places = array("i")  # for `group`
@@ -87,6 +89,9 @@ class SeriesTable:
             self._flags.append(flags)
             self._streams.append(-1)
             self._places.append(-1)
+            if not self._catalog:
+                self._text += name.encode(errors="replace")
+                self._ends.append(len(self._text))
         self._bytes += ENTRY + len(key) + len(name)
         return number
 
@@ -97,18 +102,20 @@ class SeriesTable:
         """Like `numbers`, but a key that is new is not learned, and gets a negative number."""
         return self._keys.find(keys)
 
-    def _address(self, series: Ints) -> tuple[list[str], Numbers]:
+    def _address(self, series: Ints) -> tuple[list[str] | Names, Numbers]:
         """A batch's `names` and `streams`."""
-        if self._catalog and self._revision != self._catalog.revision:
+        if not self._catalog:
+            text, ends = np.frombuffer(self._text, np.uint8), np.frombuffer(self._ends, np.int64)
+            return Names.cut(text, ends[series], ends[series + 1]), ~np.arange(len(series), dtype=np.int32)
+        if self._revision != self._catalog.revision:
             self._revision, self._streams = self._catalog.revision, array("i", [-1]) * len(self._names)
         streams = np.frombuffer(self._streams, np.int32)[series]
         unknown = np.flatnonzero(streams < 0)
         if not len(unknown):
             return [], streams
         names = list(map(self._names.__getitem__, series[unknown].tolist()))
-        if self._catalog:  # for the next request
-            known = list(map(self._catalog.admitting.get, names, repeat(-1)))
-            np.frombuffer(self._streams, np.int32)[series[unknown]] = known
+        known = list(map(self._catalog.admitting.get, names, repeat(-1)))
+        np.frombuffer(self._streams, np.int32)[series[unknown]] = known  # for the next request
         streams[unknown] = ~np.arange(len(unknown))
         return names, streams
 

@@ -33,9 +33,10 @@ def join(text: Bytes, starts: Ints, stops: Ints, joined: Bytes) -> int:
     """Copy the strings `text[start:stop]` one after another, and return their length."""
     size = 0
     for string in range(len(starts)):
-        for byte in text[starts[string] : stops[string]]:
-            joined[size] = byte
-            size += 1
+        source, target = text[starts[string] : stops[string]], joined[size:]
+        for at in range(len(source)):
+            target[at] = source[at]
+        size += len(source)
     return size
 
 

@@ -7,7 +7,7 @@ from numpy.testing import assert_array_equal
 
 from monitor.cluster import routing
 from monitor.engine.admission import admit
-from monitor.engine.batch import Batch, Run
+from monitor.engine.batch import Batch, Names, Run
 from monitor.engine.catalog import Catalog
 from monitor.engine.settings import Rules
 from monitor.kernels.admission import GATE
@@ -21,7 +21,7 @@ runs = st.builds(
         offset,
         [named] if named else None,
     ),
-    st.sampled_from("abcdefg"),
+    st.sampled_from(["a", "b", "c", "dé", "eeee", "f" * 70, ""]),
     rows,
     st.booleans(),
     st.none() | st.integers(0, 2),
@@ -54,6 +54,10 @@ def test_a_batch_fares_the_same_in_parts_as_whole(some):
         {"bounds": np.array([0, 3, 2], np.int32)},
         {"streams": np.array([0, -1], np.int32)},
         {"names": ["a"]},
+        {"names": Names.of(["a"])},
+        {"names": Names(np.zeros(2, np.uint8), np.array([1, 900], np.int32))},
+        {"names": Names(np.zeros(2, np.uint8), np.array([900, -898], np.int32))},
+        {"names": Names(np.zeros(2, np.int64), np.array([1, 1], np.int32))},
         {"flags": np.zeros(1, np.uint8)},
         {"times": np.zeros(0, np.int64)},
         {"offsets": np.zeros(1, np.int64)},

@@ -1,0 +1,26 @@
+import numpy as np
+
+from monitor.cluster.news import News
+from monitor.engine.events import Alerts
+from monitor.engine.severity import LONG
+from monitor.kernels.notes import SILENT
+from monitor.kernels.policy import EPISODE
+
+
+def test_an_alert_is_news_as_it_opens_grows_more_severe_and_closes():
+    news = News()
+
+    def told(stream=0, **fields):
+        episodes = np.zeros(1, EPISODE)
+        for key, value in ({"fired": 7, "peak": 1, "threshold": 1, "open": True} | fields).items():
+            episodes[key] = value
+        return news.among(Alerts(np.array([stream], np.int32), episodes)).streams.tolist() == [stream]
+
+    assert told()
+    assert not told(above=2)
+    assert told(stream=1)
+    assert told(kind=SILENT)
+    assert not told(above=3)
+    assert told(above=LONG)
+    assert not told(above=LONG + 1)
+    assert told(above=LONG + 1, open=False)
