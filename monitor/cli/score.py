@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
+from monitor.cli._dataset import jobs_option
 from monitor.cli._output import refuse_to_overwrite
 from monitor.cli._playing import given, settings_options, show_alerts
 from monitor.cli._reading import reading_options
@@ -26,9 +27,10 @@ if TYPE_CHECKING:
 @click.option(
     "--out", metavar="FILE", help="Write the scores as .csv, .tsv or .parquet; - is standard output."
 )
+@jobs_option
 @settings_options
 @reading_options
-def score(file: str, out: str | None, reading: ReadOptions, **settings: Any) -> None:
+def score(file: str, out: str | None, jobs: int | None, reading: ReadOptions, **settings: Any) -> None:
     """Score a file without a service, and print the alerts.
 
     FILE is a file, a folder, a zip or a UCR series number. The scores are those that the service would give.
@@ -42,7 +44,7 @@ def score(file: str, out: str | None, reading: ReadOptions, **settings: Any) -> 
     refuse_to_overwrite((entry.file.path for entry in entries), out)
     series = [entry.load() for entry in entries]
     failed: list[str] = []
-    results = _results(series, given(settings), failed, quiet=out == "-")
+    results = _results(series, given(settings), jobs, failed, quiet=out == "-")
     if out:
         write_table(out, (_table(one, result, series) for one, result in results))
         click.echo(f"Scores: {out}", err=out == "-")
@@ -54,18 +56,23 @@ def score(file: str, out: str | None, reading: ReadOptions, **settings: Any) -> 
 
 
 def _results(
-    series: list[Series], settings: dict[str, Any], failed: list[str], quiet: bool
+    series: list[Series], settings: dict[str, Any], jobs: int | None, failed: list[str], quiet: bool
 ) -> Iterator[tuple[Series, Result]]:
     import monitor
     from monitor.detectors import DEFAULT
+    from offline_eval.parallel import in_threads
 
     name = settings.get("detector", DEFAULT)
     monitor.detector(name)  # an unknown name fails once, not on every series
-    for one in series:
+
+    def work(one: Series) -> Result:
+        if not one.values.shape[1]:
+            raise ValueError("it has scores, but no values to score")
+        return monitor.score(one.values, **given({"train": one.train}) | settings)
+
+    for one, outcome in zip(series, in_threads(work, series, jobs), strict=True):
         try:
-            if not one.values.shape[1]:
-                raise ValueError("it has scores, but no values to score")
-            result = monitor.score(one.values, **given({"train": one.train}) | settings)
+            result = outcome()
         except ValueError as error:
             failed.append(one.name)
             if len(failed) == len(series):

@@ -63,3 +63,17 @@ def test_the_input_is_never_overwritten(plant):
     for source in (plant, plant.parent):
         assert "would overwrite" in score(source, "--train", 100, "--out", plant).stderr
     assert plant.read_bytes() == before
+
+
+@pytest.mark.parametrize("detector", ["auto", "mlp"])
+def test_series_scored_at_once_come_out_as_they_do_one_by_one(tmp_path, detector):
+    lengths = {f"s{number}": 50 if number == 2 else 3000 - 300 * number for number in range(7)}
+    tags = np.repeat(list(lengths), list(lengths.values()))
+    write_table(tmp_path / "in.csv", {"tag": tags, "value": np.random.default_rng(0).normal(size=len(tags))})
+    alone, together = (
+        score(tmp_path / "in.csv", "--detector", detector, "--train", 400, "--jobs", jobs, "--out", "-")
+        for jobs in (1, 2)
+    )
+    assert together.stdout == alone.stdout
+    assert together.stdout.count("\n") == 1 + len(tags) - 50
+    assert (together.exit_code, "Failed: 's2'" in together.stderr) == (1, True)
