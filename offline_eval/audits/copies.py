@@ -32,7 +32,7 @@ class Windows:
 
     def __init__(self, values: Floats, labels: Mask) -> None:
         starts, ends = event_ranges(labels)
-        self.missing = ~np.isfinite(values).any(axis=1)
+        self.missing = np.count_nonzero(np.isfinite(values), axis=1) == 0
         barred = cover(starts - TOLERANCE, ends + TOLERANCE, len(labels)) | self.missing
         self.barred = event_ranges(barred)
         self.channels = np.zeros((values.shape[1], len(values) + BLOCK - 1))

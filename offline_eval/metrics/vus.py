@@ -114,7 +114,8 @@ def _share_found(levels: Ints, starts: Ints, ends: Ints, reach: int) -> Floats:
         firsts = np.minimum.accumulate(np.minimum(edges, first))
         apart = np.flatnonzero(gaps > 2 * margins)  # overlapping events are one
         cells = apart // len(starts) * THRESHOLDS + np.minimum.reduceat(firsts.ravel(), apart)
-        found[least : least + step].flat = np.bincount(cells, minlength=len(margins) * THRESHOLDS)
+        counts = np.bincount(cells, minlength=len(margins) * THRESHOLDS)
+        found[least : least + step] = counts.reshape(-1, THRESHOLDS)
         first = firsts[-1]
     return found.cumsum(axis=1, out=found) / found[:, -1:]
 

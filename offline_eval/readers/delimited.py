@@ -39,10 +39,10 @@ def read_delimited(data: bytes, options: ReadOptions) -> Table:
     if (filled := _filled(cells)) is not None:
         cells, rows = cells.filter(filled), rows[filled.to_numpy()]
     header = layout.names or []
-    columns = []
+    columns, has_quotes = [], b'"' in data
     for position, (name, column) in enumerate(zip(_names(layout), cells.columns, strict=True)):
         column = Column(name, column, rows)
-        if column.is_text and b'"' in data:
+        if column.is_text and has_quotes:
             _refuse_open_quote(column, layout)
         if (position < len(header) and header[position]) or column.sample:
             if header and position >= len(header):
