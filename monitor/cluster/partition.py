@@ -3,6 +3,7 @@
 import asyncio
 import functools
 import sqlite3
+import threading
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
@@ -20,6 +21,7 @@ from monitor.engine.batch import Batch, Names, Rows
 from monitor.engine.definition import Definition
 from monitor.engine.events import Alerts
 from monitor.engine.records import Record, Tick
+from monitor.engine.scorer import STEP_VALUES
 from monitor.service.shard import Shard, UnavailableError, UnconfirmedError
 from monitor.storage.folder import describe_alerts
 from monitor.storage.snapshots import Snapshots
@@ -29,6 +31,9 @@ from monitor.storage.store import Store
 # holds a row for each stream, a large partition takes longer.
 PUBLISH_SECONDS = 10.0
 STREAMS_A_SECOND = 500
+# Partitions that scored without a break would take the cores that requests need. So no backlog would form,
+# and a step would fetch each stream's state from memory for a single sample.
+REST = 0.05  # seconds after a step, unless a full one is ready or a request waits for scores
 
 
 class _WatchedStore(Store):
@@ -57,6 +62,12 @@ class Partition(Shard):
         super().__init__(checkpoints.folder, self.journal)
         self.requests = 0  # being answered
         self._news = News()
+        self._rests, self._roused = False, threading.Event()
+        self._awaiting = 0  # requests that wait for scores
+
+    def open(self) -> None:
+        super().open()
+        self._rests = True
 
     def _open_storage(self) -> tuple[Store, Snapshots]:
         store = _WatchedStore(self.folder, self._checkpoints.scores)
@@ -71,6 +82,27 @@ class Partition(Shard):
         if isinstance(record, Batch) and isinstance(record.names, Names):
             record = self._directory.numbered(record)
         return super()._interpret(record)
+
+    def _apply(self, position: int, record: Record) -> Any:
+        result = super()._apply(position, record)
+        if self.unscored >= STEP_VALUES:
+            self._roused.set()
+        return result
+
+    async def wait_scored(self, number: int, samples: int) -> None:
+        self._awaiting += 1
+        self._roused.set()
+        try:
+            await super().wait_scored(number, samples)
+        finally:
+            self._awaiting -= 1
+
+    def _stepped(self) -> None:
+        """On the scorer's thread."""
+        super()._stepped()
+        self._roused.clear()
+        if self._rests and not self._awaiting and self.unscored < STEP_VALUES:
+            self._roused.wait(REST)
 
     def _tell(self, alerts: Alerts) -> None:
         for alert in describe_alerts(self._news.among(alerts), self.catalog.definitions.__getitem__):
@@ -115,6 +147,8 @@ class Partition(Shard):
 
     def hand_over(self, orderly: bool) -> None:
         """Close. The next owner gets to work sooner if this one does not first upload every snapshot."""
+        self._rests = False
+        self._roused.set()
         if not orderly:
             self.journal.stop()
         self.close(save=orderly, snapshots=False)

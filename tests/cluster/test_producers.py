@@ -9,7 +9,9 @@ from types import SimpleNamespace
 import pytest
 
 from benchmarks.probe import memory
+from monitor.cluster.reader import StoreReader
 from monitor.engine.records import Tick
+from monitor.engine.scorer import STEP_VALUES
 from monitor.service.shard import UnavailableError
 from tests.clustering import STEADY, Cluster
 from tests.serving import wait_until
@@ -19,6 +21,7 @@ IDLE = json.dumps({"values": [1, 2, 3, 4] * 2500})  # packs to almost nothing
 PACKED = {"compression.type": "zstd", "linger.ms": 50}
 # A message for a topic that is missing waits until the topic is there.
 AWAIT_TOPICS = "topic.metadata.propagation.max.ms=600000\ntopic.metadata.refresh.interval.ms=500\n"
+LONG_REST = "from monitor.cluster import partition\npartition.REST = 3600"
 NO_FITS = "from monitor.service.fitter import Fitter\nFitter.order = lambda *_: None"
 
 
@@ -124,3 +127,20 @@ def test_small_posts_keep_to_their_streams_share_of_the_backlog(cluster):
     refused, other = node.post("slow", [1]), node.post("other", [1])
     assert (refused.status_code, other.status_code) == (503, 200)
     assert "share" in refused.json()["error"]
+
+
+def test_a_resting_partition_scores_for_a_request_that_waits_for_a_full_step_and_before_it_stops(cluster):
+    cluster.prelude += LONG_REST
+    node = cluster.add()
+    cluster.balanced()
+    for _ in range(3):
+        node.post("quick", [1, 2, 3, 4] * 10)
+    assert node.post("quick", [2], scores=True).json()["scores"][0] < 1
+    for _ in range(3):
+        node.post("quick", [1])
+    node.post("quick", [1, 2, 3, 4] * (STEP_VALUES // 4))
+    assert node.settled("quick")["scored"] == 124 + STEP_VALUES
+    node.post("quick", [1])
+    assert node.stop() == 0
+    with StoreReader(cluster.store) as store:
+        assert len(store.rows("quick")) == 125 + STEP_VALUES
