@@ -19,6 +19,7 @@ from offline_eval.readers.writer import unescape
 LONG_ROW = 20  # so many numbers, alone in a file, are a series and not one sample
 _HEAD = 1 << 18  # bytes in which to look for the layout
 _ISO = re.compile(r"\d{4}-\d\d-\d\d[T ]\d\d:\d\d[:.\d]*(Z|[-+]\d\d:?\d\d)?")
+_CODE = re.compile(r"0\d+|\d{11,}")  # digits that would not come back from a float as they were
 # Arrow compares these letter for letter. Any other spelling is found later, at more cost.
 _GAPS = sorted({spell(word) for word in MISSING for spell in (str.title, str.upper, str.lower)})
 
@@ -88,13 +89,11 @@ def _converting(layout: Layout, options: ReadOptions) -> pyarrow.csv.ConvertOpti
     }
     types = []
     for name, cells in zip(_names(layout), zip(*layout.body, strict=True), strict=True):
+        is_code = key(name) in textual or key(name).endswith("id")
+        is_code |= key(name) not in NAMES["value"] and any(map(_CODE.fullmatch, cells))
         if iso := _ISO.fullmatch(cells[0]):
             types.append(pa.timestamp("ns", "UTC" if iso[1] else None))
-        elif (
-            mark
-            and key(name) not in textual
-            and any(cell[-1:].isdigit() and is_number(cell) for cell in cells)
-        ):
+        elif mark and not is_code and any(cell[-1:].isdigit() and is_number(cell) for cell in cells):
             types.append(pa.float64())
         else:
             types.append(pa.string())

@@ -6,17 +6,19 @@ from dataclasses import dataclass
 
 import numpy as np
 import pyarrow.compute as pc
+from numpy.typing import NDArray
 
 from offline_eval.readers import flags
-from offline_eval.readers.clocks import find_clock, joined, other_half
+from offline_eval.readers.clocks import find_clock, holds_times, joined, other_half
 from offline_eval.readers.columns import NAMES, Column, Table, key, listing, matches
-from offline_eval.readers.numerals import holds_numbers
+from offline_eval.readers.numerals import holds_numbers, is_number
 from offline_eval.readers.options import ReadOptions
 from offline_eval.readers.times import Times, read_times
 
 logger = logging.getLogger(__name__)
 
 CHANNEL = re.compile(r"value\[(.*)\]", re.DOTALL)  # as the writer names a stream's channels
+_WHOLE = re.compile(r"\d+([.,]0*)?")
 
 
 @dataclass(frozen=True)
@@ -50,8 +52,10 @@ def assign(table: Table, options: ReadOptions) -> Roles:
     is_long = any(column.key in NAMES["value"] for column in values)
     if not tags and options.tag_column is None and times:
         taken = {column.name for column in (values if is_long else signals)}
-        likely = [c for c in others if (c.is_text or c.key.endswith("id")) and c.name not in taken]
-        tags = [_unnamed_tag(times, likely + [c for c in free.columns if c.key == "id"], is_long)]
+        spare = [c for c in others if c.name not in taken and not holds_times(c)] + [
+            c for c in free.columns if c.key == "id"
+        ]
+        tags = [_unnamed_tag(times, spare, is_long)]
     if not values and score is None:
         raise ValueError(
             f"none of its columns holds values: there are {listing([c.name for c in table.columns])}"
@@ -111,21 +115,36 @@ def _unnamed_tag(times: Times, remarks: list[Column], is_long: bool) -> Column |
     """The text that names streams under a heading that we do not know.
 
     A mode or a shift changes now and then, as time goes on. A tag changes where time stops or goes back, or
-    from one row to the next.
+    from one row to the next. So does a second reading, so numbers that are not called an id must show more.
     """
     if not remarks:
         return None
     steps = np.diff(times.nanoseconds)
     onward = steps > 0 if (steps > 0).sum() >= (steps < 0).sum() else steps < 0
     for column in remarks:
+        is_figure = not column.key.endswith("id") and 2 * sum(map(is_number, column.sample)) > len(
+            column.sample
+        )
+        if is_figure and (onward.all() or not all(map(_WHOLE.fullmatch, column.sample))):
+            continue
         words, codes = column.distinct()
         changes = codes[1:] != codes[:-1]
         if "" in words or not 2 <= len(words) <= len(codes) / 2:
             continue
-        tells_apart = (steps[~changes] == 0).sum() <= len(steps) / 10
-        if (tells_apart and onward[changes].mean() <= 0.5) or (is_long and changes.mean() > 0.5):
+        tells_apart = (steps[~changes] == 0).sum() <= len(steps) / 10 and onward[changes].mean() <= 0.5
+        if is_figure:
+            if tells_apart and (changes.mean() <= 0.1 or _is_roll_call(times, codes, len(words))):
+                return column
+        elif tells_apart or (is_long and changes.mean() > 0.5):
             return column
     return None
+
+
+def _is_roll_call(times: Times, codes: NDArray[np.int32], count: int) -> bool:
+    """Whether a time mostly has half of the `count` codes or more, and hardly ever one of them twice."""
+    instants, instant_of = np.unique(times.nanoseconds, return_inverse=True)
+    pairs = len(np.unique(instant_of * count + codes))
+    return pairs >= max(0.99 * len(codes), len(instants) * count / 2)
 
 
 def _own_qualities(free: _Free) -> dict[str, Column]:

@@ -67,7 +67,11 @@ def _ungrouped(table: Table, name: str, roles: Roles, options: ReadOptions, sort
     found = []
     is_one = _is_one_stream(table, roles, options)
     for tag, rows in _by_tag(roles, table).items():
-        rows, stamps = in_order(times, rows, options, sort and scores is None) if times else (rows, None)
+        stamps = None
+        if times and times.kind == "utc" and roles.generation:  # a score log keeps the order of its samples
+            stamps = times.nanoseconds[rows]
+        elif times:
+            rows, stamps = in_order(times, rows, options, sort and scores is None)
         shared = Series(tag or name, np.empty((0, 0)), None, stamps, _at(labels, rows), _at(scores, rows))
         signals = {column: cells[rows] for column, cells in values.items()}
         found += _split(shared, signals, bool(tag), is_one, roles.is_wide)

@@ -2,6 +2,8 @@ import numpy as np
 import pytest
 from numpy.testing import assert_array_equal
 
+from offline_eval.readers import read
+
 NAN = np.nan
 LONG = """Tag,Time,Value,Quality
 FIC101,2024-01-31 10:00,1.5,Good
@@ -182,3 +184,38 @@ def test_a_unit_in_every_cell_is_dropped(table, spelling):
 def test_units_that_differ_are_refused(table, cells):
     with pytest.raises(ValueError, match="row 3, column 'a'"):
         table(pressures(*cells))
+
+
+def long_table(path, name, cells, per_time):
+    """Beyond 256 KiB, Arrow converts numbers as it parses; that must not change what they mean."""
+    rows = (f"{1_700_000_000 + row // per_time},{cell},{row}.5\n" for row, cell in enumerate(cells))
+    path.write_text(f"time,{name},value\n" + "".join(rows))
+    return read(path)
+
+
+@pytest.mark.parametrize("times", [100, 10_000])
+@pytest.mark.parametrize("name", ["id", "meter_id", "meter"])
+@pytest.mark.parametrize(
+    "tags", [["1", "2", "3"], ["007", "07", "7"], [f"894450010219830482{last}" for last in "678"]]
+)
+def test_numbered_tags_keep_their_digits_in_a_file_of_any_size(tmp_path, tags, name, times):
+    found = long_table(tmp_path / "meters.csv", name, tags * times, per_time=3)
+    assert [(series.name, len(series), series.values[0, 0]) for series in found] == [
+        (tag, times, first + 0.5) for first, tag in enumerate(tags)
+    ]
+
+
+@pytest.mark.parametrize("rows", [3000, 30_000])
+@pytest.mark.parametrize("per_time", [1, 10])
+@pytest.mark.parametrize("levels", [6, 15, 1000])
+def test_a_second_reading_beside_the_value_names_no_streams(tmp_path, levels, per_time, rows):
+    readings = np.random.default_rng(0).integers(levels, size=rows)
+    [series] = long_table(tmp_path / "pump.csv", "temperature", readings, per_time)
+    assert series.values[:, 0].tolist() == [row + 0.5 for row in range(rows)]
+
+
+def test_an_exported_log_keeps_its_order_though_its_times_fall(tmp_path):
+    rows = "".join(f"a,{index},0,2024-01-01 00:00:0{9 - index}Z,{index},0.5\n" for index in range(4))
+    (tmp_path / "log.csv").write_text("stream,index,generation,timestamp,value,score\n" + rows)
+    [series] = read(tmp_path / "log.csv")
+    assert series.values[:, 0].tolist() == [0, 1, 2, 3]
