@@ -73,8 +73,9 @@ def choose(
         pick, reason = _best({name: trial.run(scores, labels, each) for name, each in thresholds.items()})
     elif "default" in known and _may_stay(known["default"], fit, trial):
         pick = "default"
+        apart = ", but for the peaks set aside" if fit.set_aside else ""
         reason = (
-            "It is the detector's default, which raised few alerts or none in the earlier part;"
+            f"It is the detector's default, which raised few alerts or none in the earlier part{apart};"
             " there are too few data to justify another."
         )
     else:
