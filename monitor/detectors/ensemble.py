@@ -20,6 +20,7 @@ from monitor.kernels.members import (
     ROUGHNESS,
     SHAPE,
     SIZE,
+    STILL,
     memory_size,
 )
 from monitor.kernels.signals import ERROR, EXCESS, LEVEL, MISS, ORDER, SLOPE, VALUE
@@ -118,6 +119,9 @@ def _suit(source: Records, members: Records, values: Floats) -> None:
         [size, 4 * size / np.sqrt(members["window"]), slope, error / np.sqrt(members["stride"])],
         error,
     )
+    # Where a value rests between its changes, as a valve's does, a window with none counts as half of one.
+    rest, quiet = np.sum(changes == 0) / (np.count_nonzero(changes) or np.inf), members["measure"] == QUIET
+    members["typical"][quiet] *= np.maximum(rest / 2 / members["window"][quiet] / STILL, 1)
 
 
 def study(values: Floats, history: int) -> tuple[Floats, Floats]:

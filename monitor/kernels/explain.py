@@ -102,7 +102,8 @@ def _kind(event: Any, level: float, quiet: float) -> int:
     jumped = event.sudden and event.still <= event.age  # a value that freezes misses its forecast too
     if event.away > BRIEF and jumped and (level >= 1 or (brief and event.away >= event.age)):
         return LEVEL_SHIFT
-    if event.still >= BRIEF and quiet >= 1 and not (brief and event.still < HOLD):
+    unmoved = event.still >= max(event.age, HOLD)  # so what surprised is a change that did not come
+    if unmoved or (event.still >= BRIEF and quiet >= 1 and not (brief and event.still < HOLD)):
         return STUCK
     if event.kind == NOISE or event.rough > max(1.5 * BRIEF, event.age / 4):
         return NOISE

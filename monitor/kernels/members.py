@@ -28,6 +28,7 @@ CONTEXT = 256  # steps over which a rhythm's window fades
 EARLY = 20  # steps over which an event stands in for one that is due
 HABIT = 8  # jumps in the history, two for each run of a job, before another can be due
 INHERITED = 0.5  # the share of its own squared distance that a neighbour passes on
+STILL = 0.02  # of its typical size: a signal counts as no quieter than this
 RESOLUTION = 1e-3  # units; smaller differences are not told apart
 
 MEMBER = np.dtype(
@@ -196,7 +197,7 @@ def _read(member: Any, memory: Singles, value: float) -> float:
     elif member.measure == SIZE:
         reading = _mean(member, memory, value) + 0.5 * member.typical + RESOLUTION
     else:
-        reading = 1 / (_mean(member, memory, value) + 0.02 * member.typical)
+        reading = 1 / (_mean(member, memory, value) + STILL * member.typical)
     member.steps += 1
     return math.log(reading)
 

@@ -14,6 +14,7 @@ EXCESS, MISS, VALUE, LEVEL, ERROR, SLOPE, BEND, SIGNALS = range(8)
 ORDER = 32  # past changes in the linear forecast
 LIMIT = 1e12  # units; squares must stay finite in float32
 MEMORY = 4096  # samples over which the usual level and range are remembered
+PULL = 3.0  # deviations; a value further off moves the level no more, so that a fault leaves it in place
 STRETCH = 256  # samples over which a new place is measured
 # The usual level and range jump to a stretch that lies this many of its widths away. A steady trend keeps
 # within MEMORY / STRETCH of them.
@@ -28,6 +29,7 @@ SOURCE = np.dtype(
         ("low", "f8"),  # the usual range
         ("high", "f8"),
         ("level", "f8"),
+        ("deviation", "f8"),  # the mean distance from it
         ("seen", "f8"),
         ("lowest", "f8"),  # of the last values,
         ("highest", "f8"),
@@ -56,7 +58,9 @@ def _tame(source: Any, value: float) -> float:
 def _settle(source: Any, value: float) -> None:
     """Move the usual level towards a value. After a run of error codes, creeping back would take too long."""
     source.seen = min(source.seen + 1, MEMORY)
-    source.level += (value - source.level) / source.seen
+    excess, most = value - source.level, PULL * max(source.deviation, 1.0)
+    source.level += min(max(excess, -most), most) / source.seen
+    source.deviation += (min(abs(excess), most) + 1e-9 - source.deviation) / source.seen
     source.lowest = min(source.lowest, value) if source.stretch else value
     source.highest = max(source.highest, value) if source.stretch else value
     source.stretch = (source.stretch + 1) % STRETCH

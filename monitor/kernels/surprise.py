@@ -76,7 +76,9 @@ def _learn(yardstick: Any) -> None:
     yardstick.peak = top if rate == 1 else yardstick.peak + yardstick.give * max(top - yardstick.peak, 0.0)
     width = yardstick.peak - yardstick.mean + math.sqrt(yardstick.variance) / 2
     yardstick.spread = max(width, MIN_SPREAD) * (1 + yardstick.caution * yardstick.window / yardstick.learned)
-    yardstick.usual = yardstick.recent if adapted(yardstick) else yardstick.mean
+    # A rise on top of a level that was learned is judged against that level.
+    before = max(yardstick.usual, yardstick.mean) if yardstick.high else yardstick.mean
+    yardstick.usual = yardstick.recent if adapted(yardstick) else before
     yardstick.block = min(max(yardstick.block, yardstick.learned // BLOCKS), LONGEST_BLOCK)
     yardstick.filled = 0
 

@@ -9,6 +9,7 @@ from monitor.kernels.arrays import Floats, Records
 from monitor.kernels.bar import BAR, height
 from monitor.kernels.jit import kernel
 from monitor.kernels.precedents import PRECEDENTS, nearest
+from monitor.kernels.signals import LEVEL
 
 VOTERS = 28  # the first members, whose weights add up to 1
 SOLOISTS = 6  # the others, which alert alone, each with a bar of its own
@@ -62,7 +63,7 @@ def weigh(
         if not math.isfinite(values[row]):
             scores[row] = novelty[row] = np.nan
             continue
-        squares = weights = short_squares = short_weights = alone = 0.0
+        squares = weights = short_squares = short_weights = alone = lasting = 0.0
         for index in range(VOTERS):
             member, surprise = members[index], surprises[index, row]
             known = 0.0 if math.isnan(surprise) else member.weight
@@ -76,10 +77,13 @@ def weigh(
         for index in range(SOLOISTS):
             member, surprise = members[VOTERS + index], surprises[VOTERS + index, row]
             own = surprise * member.weight if surprise > 0 else 0.0
-            alone = max(alone, own / height(verdict.own_bars[index], own))
+            own /= height(verdict.own_bars[index], own)
+            alone = max(alone, own)
+            lasting = own if member.signal == LEVEL else lasting
         novelty[row] = _novelty(verdict, math.sqrt(squares))
         # While few members have learned enough to speak, those few do not decide for all.
         joint = math.sqrt(squares / max(weights, 1 / 3)) * novelty[row] / LOWEST_BAR
         bar = height(verdict.bar, joint)
         present = short_squares / max(short_weights, 1 / VOTERS) / (LOWEST_BAR * bar) ** 2
-        scores[row] = _without_echo(verdict, max(joint / bar, alone) ** 2, present)
+        # A level that is still away is no echo, even when the short members have got used to it.
+        scores[row] = max(_without_echo(verdict, max(joint / bar, alone) ** 2, present), lasting**2)

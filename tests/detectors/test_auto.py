@@ -117,6 +117,18 @@ def test_a_fault_that_comes_back_alerts_each_time():
     ]
 
 
+@pytest.mark.parametrize(("size", "length"), [(8, 200), (8, 500), (15, 300), (15, 500)])
+def test_a_shift_that_comes_back_is_one_alert_each_time_for_as_long_as_it_lasts(size, length):
+    values, returns = noise(15_000), [4000, 7000, 10_000, 13_000]
+    for start in returns:
+        values[start : start + length] += size
+    found = alerts(values)
+    assert len(found) == len(returns)
+    for alert, start in zip(found, returns, strict=True):
+        assert start <= alert.fired < start + 100
+        assert start + length <= alert.end < start + length + 200
+
+
 def test_a_wrong_cycle_that_comes_back_alerts_again():
     values, returns = sine(5000), [3058, 4058]
     for start in returns:
@@ -199,6 +211,15 @@ def test_awkward_normal_streams_do_not_alert_steadily(make):
     assert np.mean(scores.score[TRAIN:] >= 1) < 0.02
 
 
+@pytest.mark.parametrize(("period", "open_for"), [(317, 41), (413, 150)])
+def test_a_slow_valve_alerts_only_when_it_sticks(period, open_for):
+    values = 1.0 * (np.arange(12_000) % period < open_for)
+    values[10_000:] = values[9999]
+    [alert] = alerts(values)
+    assert alert.kind == "stuck"
+    assert 10_000 <= alert.fired < 10_000 + period
+
+
 def test_the_zeros_between_rare_counts_are_no_drift():
     values = np.zeros(7000)
     values[[267, 496, 953, 1911, 2322, 2839, 3996, 4413, 4596, 6527, 6599]] = 1
@@ -267,6 +288,13 @@ def test_wear_is_not_silently_learned():
     first = alerts(values)[0]
     assert 10_000 < first.fired < 11_500
     assert first.kind == "drift"
+
+
+def test_wear_that_goes_on_does_not_alert_again_and_again():
+    for seed in range(6):
+        values = noise(14_000, seed)
+        values[10_000:] += np.linspace(0, 10, 4000)
+        assert len(alerts(values)) <= 2
 
 
 def test_days_and_weeks_are_learned_and_a_missing_job_alerts():

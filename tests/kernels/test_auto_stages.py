@@ -24,7 +24,7 @@ def fading(values, rate):
 
 
 def test_signals_follow_their_formulas():
-    values, weights = noise(500), noise(signals.ORDER) / 10
+    values, weights = noise(500) / 2, noise(signals.ORDER) / 10
     source = record(signals.SOURCE, unit=2.0, center=5.0, low=-9.0, high=9.0, weights=weights)
     derived = np.empty((signals.SIGNALS, len(values)))
     signals.derive(source, 5 + 2 * values, derived)
@@ -33,6 +33,12 @@ def test_signals_follow_their_formulas():
     level = values - np.r_[0, (values.cumsum() / np.arange(1, 501))[:-1]]
     expected = [level, miss, values, level, abs(miss), abs(changes), abs(np.diff(changes, prepend=0))]
     np.testing.assert_allclose(derived, expected, atol=1e-12)
+
+
+def test_a_far_value_pulls_the_level_no_harder_than_one_at_three_deviations():
+    source = record(signals.SOURCE, unit=1.0, low=-99.0, high=99.0, deviation=2.0, seen=signals.MEMORY)
+    signals.derive(source, np.array([50.0]), np.empty((signals.SIGNALS, 1)))
+    assert source["level"] == 6 / signals.MEMORY
 
 
 def test_an_outlier_keeps_its_size_in_two_signals_only():
