@@ -9,6 +9,7 @@ from offline_eval.audits.finding import counted
 from offline_eval.calibration import Calibration
 from offline_eval.calibration.choice import ENOUGH_EVENTS
 from offline_eval.calibration.peaks import ALERT_LENGTH
+from offline_eval.metrics.events import in_alert
 from offline_eval.report.study import Report
 from offline_eval.report.wording import amount, length, rate_unit, share
 
@@ -180,8 +181,14 @@ def _notes(report: Report) -> list[str]:
             f"In the earlier part, {counted(found.set_aside, 'peak')} stood far above the rest and did not"
             " count as normal."
         )
-    missed = found.recommended.whole.missed
-    if found.label_free and missed and missed[0] < found.split:
+    missed = np.array(found.recommended.whole.missed, int)
+    hidden = in_alert(report.episodes, len(report.scores))[missed]
+    if hidden.any():
+        notes.append(
+            f"{counted(int(hidden.sum()), 'missed event')} began while an alert was open already, and only a"
+            " new alert catches one. If such alerts are early warnings, allow for them with --lead."
+        )
+    if found.label_free and (missed[~hidden] < found.split).any():
         notes.append(
             "A missed event lies in the earlier part, where it may have passed for normal and raised the"
             " threshold. The other candidates show what a lower one would do."

@@ -120,3 +120,13 @@ def test_a_name_cannot_steer_the_terminal():
     printed = io.StringIO()
     print_summary(strict(Series("[red]a\x1b[2J", values, scores=scores)), Console(file=printed))
     assert printed.getvalue().startswith("[red]a\\x1b[2J")
+
+
+def test_an_event_missed_inside_an_open_alert_is_not_put_down_to_a_high_threshold():
+    scores = np.random.default_rng(0).random(20_000)
+    scores[2990:3010] = 9
+    labels = np.arange(20_000) // 10 == 300
+    document = summary(evaluate(Series("pump", np.empty((20_000, 0)), scores=scores, labels=labels)))
+    notes = " ".join(document["verdict"]["notes"])
+    assert "1 missed event began while an alert was open already" in notes
+    assert "raised the threshold" not in notes
