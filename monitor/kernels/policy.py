@@ -25,7 +25,7 @@ HOLD = 50  # and it closes after this many scored samples below that level
 PAUSE = 3  # after this many such samples,
 ESCALATION = 2.5  # a score this many times the alert's peak is a new event
 FAR = 2.0  # times the threshold
-FROZEN = 8.0  # times the threshold; a long wait between rare counts peaks lower
+FROZEN = 6.0  # times the threshold; a long wait between rare counts peaks lower
 SURE = 5  # the most evidence that one sample gives
 
 EPISODE = np.dtype(
