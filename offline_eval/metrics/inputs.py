@@ -39,9 +39,14 @@ def require_both_classes(labels: Mask, samples: str = "sample") -> None:
 
 def scored(labels: ArrayLike, scores: ArrayLike) -> tuple[Mask, Floats]:
     """The labels and scores of the samples whose score is not NaN."""
+    return scored_from(labels, scores)[:2]
+
+
+def scored_from(labels: ArrayLike, scores: ArrayLike) -> tuple[Mask, Floats, float]:
+    """The same with the lowest score, which the search for a NaN finds anyway."""
     mask, numbers = paired(labels, scores)
     require_both_classes(mask)
-    if np.isnan(numbers.min()):
+    if np.isnan(lowest := numbers.min()):
         present = ~np.isnan(numbers)
         if not present.any():
             raise ValueError("every score is NaN")
@@ -49,7 +54,8 @@ def scored(labels: ArrayLike, scores: ArrayLike) -> tuple[Mask, Floats]:
         kept = slice(first, None) if present[first:].all() else present  # past a warm-up, nothing is copied
         mask, numbers = mask[kept], numbers[kept]
         require_both_classes(mask, "sample with a score")
-    return mask, numbers
+        lowest = numbers.min()
+    return mask, numbers, lowest
 
 
 def rank_missing_lowest(scores: Floats, judged: Mask) -> Floats:

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from offline_eval.metrics.contenders import contenders
-from offline_eval.metrics.inputs import scored
+from offline_eval.metrics.inputs import scored, scored_from
 from offline_eval.metrics.labels import Floats, Ints
 
 
@@ -133,12 +133,12 @@ def best_f1(labels: ArrayLike, scores: ArrayLike) -> OperatingPoint:
     >>> best.f1, best.threshold, best.recall
     (0.8, 0.4, 1.0)
     """
-    mask, numbers = scored(labels, scores)
-    band = contenders(mask, numbers)
-    thresholds, hits, flagged = _steps(np.sort(band.scores.compress(band.labels)), np.sort(band.scores))
+    mask, numbers, lowest = scored_from(labels, scores)
     anomalous = int(np.count_nonzero(mask))
+    band = contenders(mask, numbers, lowest, anomalous)
+    thresholds, hits, flagged = _steps(np.sort(band.scores.compress(band.labels)), np.sort(band.scores))
     return Curves.of(
-        np.append(numbers.min(), thresholds),
+        np.append(lowest, thresholds),
         np.append(anomalous, hits + band.anomalous_above),
         np.append(len(mask), flagged + band.above),
         anomalous,

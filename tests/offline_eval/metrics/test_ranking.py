@@ -79,6 +79,15 @@ def test_long_inputs_agree_with_scikit_learn(shape, share):
     assert pr_auc(labels, scores) == pytest.approx(metrics.average_precision_score(labels, scores), abs=1e-12)
 
 
+@pytest.mark.parametrize("shape", SHAPES)
+def test_scores_of_several_blocks_after_a_warm_up_have_the_same_best_f1(shape):
+    random = np.random.default_rng(0)
+    labels = random.random(200_000) < 0.12
+    scores = SHAPES[shape](random.normal(size=len(labels)), labels)
+    scores[:1000] = np.nan
+    assert best_f1(labels, scores) == Sweep(labels[1000:], scores[1000:]).best_f1()
+
+
 @pytest.mark.parametrize("step", [1, -1])
 @pytest.mark.parametrize("share", [0.001, 0.12, 0.9])
 @pytest.mark.parametrize("shape", SHAPES)
