@@ -7,7 +7,7 @@ import numpy as np
 
 from monitor.kernels.arrays import Floats, Notes, Records
 from monitor.kernels.jit import kernel
-from monitor.kernels.members import QUIET
+from monitor.kernels.members import QUIET, RESOLUTION
 from monitor.kernels.notes import ADAPTED, DRIFT, KIND, LAG, LEVEL_SHIFT, NOISE, SHAPE, SPIKE, STUCK
 from monitor.kernels.policy import HOLD, RELEASE
 from monitor.kernels.signals import BEND, LEVEL, MISS, SLOPE, VALUE
@@ -26,6 +26,7 @@ EVENT = np.dtype(
         ("bend", "f8"),  # the mean bend of late,
         ("usual_bend", "f8"),  # and outside events
         ("still", "i8"),  # samples since the value last changed
+        ("rest", "f8"),  # and how many that has lately been at a change, outside events
         ("stirring", "i8"),  # samples since the score was last low
         ("steady", "i8"),  # samples since the last jump,
         ("before", "f8"),  # and the level before the jumps began
@@ -51,6 +52,8 @@ def _watch(event: Any, signals: Floats, row: int, score: float, jumped: bool) ->
     if jumped and event.steady > BRIEF:
         event.before = event.level
     event.steady = 0 if jumped else event.steady + 1
+    if signals[SLOPE, row] > 0 and not event.left:
+        event.rest += (event.still - event.rest) / BRIEF
     event.still = event.still + 1 if signals[SLOPE, row] == 0 else 0
     event.stirring = event.stirring + 1 if score >= STIRRING else 0
     value, previous = signals[VALUE, row], event.previous
@@ -74,7 +77,7 @@ def _begin(event: Any, usual_level: float) -> None:
     event.age = event.steady if event.sudden else max(event.stirring - 1, event.still)
     event.origin = event.before if event.sudden else usual_level
     event.jumps = event.rough = event.away = event.kind = 0
-    event.worst = event.furthest = 0.0
+    event.worst, event.furthest = 0.0, BRIEF * RESOLUTION
 
 
 @kernel(inline="always")
@@ -95,15 +98,17 @@ def _follow(event: Any, signals: Floats, row: int, jumped: bool) -> None:
 def _kind(event: Any, level: float, quiet: float) -> int:
     """The simplest account of the event so far, given the surprise at its level and at its quietness."""
     brief = event.sudden and event.jumps <= BRIEF // 2
-    if event.kind in (LEVEL_SHIFT, DRIFT, STUCK):
+    restless = event.rest < BRIEF  # unlike rare counts, which come to rest after every event
+    if event.kind in (LEVEL_SHIFT, DRIFT) or (event.kind == STUCK and restless):
         return event.kind
+    if event.still >= max(event.age, HOLD):  # what surprised is a change that did not come
+        return STUCK
     if event.away > SLOW and not event.sudden and level >= max(quiet, 1.0):
         return DRIFT
     jumped = event.sudden and event.still <= event.age  # a value that freezes misses its forecast too
     if event.away > BRIEF and jumped and (level >= 1 or (brief and event.away >= event.age)):
         return LEVEL_SHIFT
-    unmoved = event.still >= max(event.age, HOLD)  # so what surprised is a change that did not come
-    if unmoved or (event.still >= BRIEF and quiet >= 1 and not (brief and event.still < HOLD)):
+    if restless and event.still >= BRIEF and quiet >= 1 and not (brief and event.still < HOLD):
         return STUCK
     if event.kind == NOISE or event.rough > max(1.5 * BRIEF, event.age / 4):
         return NOISE

@@ -16,7 +16,6 @@ from monitor.kernels.notes import (
     LEVEL_SHIFT,
     SHAPE,
     SPIKE,
-    STUCK,
     UNKNOWN,
 )
 
@@ -25,7 +24,6 @@ HOLD = 50  # and it closes after this many scored samples below that level
 PAUSE = 3  # after this many such samples,
 ESCALATION = 2.5  # a score this many times the alert's peak is a new event
 FAR = 2.0  # times the threshold
-FROZEN = 6.0  # times the threshold; a long wait between rare counts peaks lower
 SURE = 5  # the most evidence that one sample gives
 
 EPISODE = np.dtype(
@@ -67,8 +65,6 @@ def _evidence(episode: Any, score: float, threshold: float) -> int:
         return SURE * (episode.peak >= FAR * threshold and episode.quiet == 0)
     # An outlier echoes while it is in a detector's windows, as a fading score or as an odd shape.
     if score < max(FAR * threshold, episode.peak / 8) or episode.kind in (SPIKE, SHAPE):
-        return 0
-    if episode.kind == STUCK and episode.peak < FROZEN * threshold:
         return 0
     # Rare counts and heavy tails can pass for stuck or noisy for a while, but hardly for a change of level.
     return SURE if episode.kind == LEVEL_SHIFT else 2 if episode.kind == DRIFT else 1

@@ -333,11 +333,25 @@ def test_history_bounds_the_state(history, kibibytes):
     assert Auto(history=history).fit(noise(TRAIN)).state.nbytes < kibibytes * 1024
 
 
-def test_a_long_wait_between_rare_counts_does_not_page_but_a_frozen_sensor_does():
-    counts, frozen = np.zeros(2600), noise(2600)
-    counts[[60, 210, 340, 455, 696, 898, 950, 1175, 1408, 1626]] = 1
-    frozen[2000:] = frozen[1999]
-    results = [monitor.score(values, TRAIN) for values in (counts, frozen)]
-    assert [result.alerts[-1].kind for result in results] == ["stuck", "stuck"]
-    worst = [severity(find_episodes(result.score, notes=result.notes)).max() for result in results]
-    assert worst[0] < worst[1] == CRITICAL
+def pages(values):
+    result = monitor.score(values, TRAIN)
+    return CRITICAL in severity(find_episodes(result.score, notes=result.notes))
+
+
+@pytest.mark.parametrize(
+    "times",
+    [
+        [60, 210, 340, 455, 696, 898, 950, 1175, 1408, 1626],
+        [2808, 2857, 3504, 4462, 5115, 5691, 6348, 6429, 6525],
+        [148, 563, 932, 2537, 3110, 3595, 3596, 4374],
+    ],
+)
+def test_the_waits_between_rare_counts_do_not_page(times):
+    assert not pages(np.bincount(times, minlength=7000))
+
+
+@pytest.mark.parametrize("shape", [np.positive, np.exp])
+def test_a_frozen_sensor_pages(shape):
+    values = shape(noise(2600))
+    values[2000:] = values[1999]
+    assert pages(values)
