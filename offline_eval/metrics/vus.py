@@ -85,7 +85,7 @@ def _margin_hits(labels: Mask, levels: Ints, starts: Ints, ends: Ints, window: i
         np.subtract.at(counts, moved, 1.0)
         np.add.at(counts, moved % THRESHOLDS, 1.0)
         buffers, distances = np.arange(2 * margin, 2 * past)[:, None], np.arange(past)
-        weights = np.sqrt(1 - (distances / buffers).clip(max=1)) * (distances <= buffers // 2)
+        weights = np.sqrt((1 - distances / buffers) * (2 * distances <= buffers))
         hits[2 * margin : 2 * past] = weights @ by_distance[:past]
     return hits.cumsum(axis=1, out=hits)[: window + 1]
 
@@ -113,7 +113,7 @@ def _share_found(levels: Ints, starts: Ints, ends: Ints, reach: int) -> Floats:
         )
         firsts = np.minimum.accumulate(np.minimum(edges, first))
         apart = np.flatnonzero(gaps > 2 * margins)  # overlapping events are one
-        cells = apart // len(starts) * THRESHOLDS + np.minimum.reduceat(firsts.ravel(), apart)
+        cells = np.minimum.reduceat((firsts + (margins - least) * THRESHOLDS).ravel(), apart)
         counts = np.bincount(cells, minlength=len(margins) * THRESHOLDS)
         found[least : least + step] = counts.reshape(-1, THRESHOLDS)
         first = firsts[-1]
