@@ -1,5 +1,6 @@
 """Finds the series that a path holds."""
 
+import logging
 import re
 from collections import Counter
 from collections.abc import Callable
@@ -15,6 +16,8 @@ from offline_eval.readers.options import ReadOptions
 from offline_eval.readers.streams import streams
 from offline_eval.readers.tables import SUFFIXES, read_table
 from offline_eval.series import Series
+
+logger = logging.getLogger(__name__)
 
 _PROSE = re.compile(r"readme|licen[sc]e|copying|notice|changelog|requirements", re.IGNORECASE)
 
@@ -46,7 +49,8 @@ def find(path: str | Path, options: ReadOptions | None = None) -> list[Entry]:
     files = files_under(root)
     if [file.path for file in files] != [root]:
         files = [f for f in files if f.path.name.lower().endswith(SUFFIXES) and not _PROSE.match(f.path.name)]
-    entries = _data_sets(files, options) or [entry for file in files for entry in _tables(file, options)]
+    entries, others = _data_sets(files, options)
+    entries += [entry for file in others for entry in _tables(file, options)]
     if not entries:
         raise ValueError(f"{path} holds no series: no file there ends in {', '.join(SUFFIXES)}")
     entries = _named_apart(entries, root)
@@ -69,15 +73,23 @@ def read(path: str | Path, options: ReadOptions | None = None) -> list[Series]:
     return [entry.load() for entry in find(path, options)]
 
 
-def _data_sets(files: list[File], options: ReadOptions) -> list[Entry]:
+def _data_sets(files: list[File], options: ReadOptions) -> tuple[list[Entry], list[File]]:
+    """The series of public data sets, and the other files that are to be read."""
     entries: dict[tuple[Path, str], Entry] = {}
+    others = []
     for file in files:
         with blaming(file):
             if known := recognise(file, options):
                 name, load = known
                 # The files of one SMD machine lie in sibling folders, and are one series.
                 entries.setdefault((file.path.parent.parent, name), Entry(name, file, load))
-    return list(entries.values())
+            else:
+                others.append(file)
+    # A data set's download has tables of results and notes too, but not among its series.
+    homes = {entry.file.path.parent for entry in entries.values()} or {file.path.parent for file in others}
+    if extras := [file.path.name for file in others if file.path.parent not in homes]:
+        logger.warning("Not read, since they lie apart from the data set's series: %s", listing(extras))
+    return list(entries.values()), [file for file in others if file.path.parent in homes]
 
 
 def _tables(file: File, options: ReadOptions) -> list[Entry]:

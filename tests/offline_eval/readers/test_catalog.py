@@ -40,6 +40,14 @@ def test_a_ucr_file_is_a_column_or_a_row(saved, gap):
     assert (series.values.tolist(), series.labels.tolist()) == ([[1.5], [-2], [3]], [False, True, False])
 
 
+def test_a_table_among_the_series_of_a_data_set_is_read_and_one_apart_is_named(tmp_path, caplog):
+    for name in ("data/001_UCR_Anomaly_x_1_2_2.txt", "data/pump.csv", "results/ranks.csv"):
+        (tmp_path / name).parent.mkdir(exist_ok=True)
+        (tmp_path / name).write_text("1.5\n2.5\n3.5\n")
+    assert [series.name for series in read(tmp_path)] == ["001_UCR_Anomaly_x_1_2_2", "pump"]
+    assert "'ranks.csv'" in caplog.text
+
+
 def test_a_ucr_file_cut_short_is_refused_when_it_is_loaded(saved):
     [entry] = find(saved("1\n2\n", "001_UCR_Anomaly_x_1_5_6.txt"))
     with pytest.raises(ValueError, match=r"x_1_5_6\.txt: .*5 to 6, but it has 2 samples"):
