@@ -56,6 +56,7 @@ def error_reply(request: web.Request, error: Exception) -> web.Response:
             status, message = 500, str(error)
         case _:
             raise error
+    error.__traceback__ = None  # or a cycle through its frames keeps the body until garbage is next collected
     return reply({"error": message}, status, headers=headers)
 
 

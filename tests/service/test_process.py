@@ -3,6 +3,7 @@
 import contextlib
 import os
 import signal
+import socket
 import subprocess
 import threading
 import time
@@ -96,6 +97,18 @@ from monitor.service import server
 address, rivals = ("127.0.0.1", int(sys.argv[sys.argv.index("--port") + 1])), []
 server.rehearse = lambda: rivals.append(socket.create_server(address))
 """
+
+
+def test_uploads_that_break_off_leave_no_memory_behind(tmp_path):
+    head = b"POST /v1/streams/pump/samples HTTP/1.1\r\nHost: 127.0.0.1\r\nContent-Length: 4000000\r\n\r\n"
+    with Served(tmp_path) as service:
+        before = service.metric("process_resident_memory_bytes")
+        for _ in range(100):
+            with socket.create_connection(("127.0.0.1", service.port)) as connection:
+                connection.sendall(head + bytes(3_000_000))
+                connection.shutdown(socket.SHUT_WR)
+                connection.recv(1)
+        assert service.metric("process_resident_memory_bytes") - before < 100e6
 
 
 def test_a_port_that_is_taken_during_the_start_is_named(tmp_path):
