@@ -23,6 +23,8 @@ from monitor.service.shard import UnavailableError
 log = logging.getLogger(__name__)
 
 SWITCH_INTERVAL = 0.001  # seconds; Python's own 5 ms would be added at each thread that a request passes
+# The objects of some hundred requests in flight. Python's own 700 has them searched for garbage all the time.
+GC_THRESHOLDS = 30_000, 2, 2
 GRACE = 10.0  # seconds for requests in flight at the end
 BACKLOG = 4096  # connections that wait to be accepted
 
@@ -110,6 +112,7 @@ def run(
         rehearse()
         runner.run(node.start(listener.getsockname()[1]))
         gc.freeze()  # what is loaded by now stays, and need not be searched at every collection
+        gc.set_threshold(*GC_THRESHOLDS)
         sys.setswitchinterval(SWITCH_INTERVAL)
         try:
             _listen(listener, config)
