@@ -136,7 +136,7 @@ def _send(client: Client, playback: Playback, stop: int) -> int:
     fields: dict[str, Any] = {"channels": series.channels} if series.channels else {}
     if series.timestamps is not None:
         seconds, rest = np.divmod(series.timestamps[batch], 10**9)
-        fields["timestamps"] = (seconds + rest / 1e9 if rest.any() else seconds).tolist()
-    client.post(series.name, values.tolist(), playback.offset + batch.start, **fields)
+        fields["timestamps"] = seconds + rest / 1e9 if rest.any() else seconds
+    client.post(series.name, np.ascontiguousarray(values, np.float64), playback.offset + batch.start, **fields)
     playback.sent = stop
     return len(values)
