@@ -114,20 +114,22 @@ def cpu(folder: Path, broker: Broker) -> None:
     }
     with Served(folder / "single", config=CONFIG) as single:
         columns = [list(costs([single], list(loads.values()), broker))]
-    for count, partitions in ((1, 2), (3, 6)):
-        with Cluster(folder / str(count), broker.address, partitions=partitions, config=CONFIG) as cluster:
+    for count, partitions in ((1, 1), (1, 2), (3, 6)):
+        home = folder / str(partitions)
+        with Cluster(home, broker.address, partitions=partitions, config=CONFIG) as cluster:
             nodes = [cluster.add() for _ in range(count)]
             cluster.balanced()
             empty = sum(map(memory, nodes))
             columns.append(list(costs(nodes, list(loads.values()), broker)))
             grown = sum(map(memory, nodes)) - empty
     rows = []
-    for name, base, one, three in zip(loads, *columns, strict=True):
-        ratios = (f"{micros(cost.nodes)}, {cost.nodes / base.nodes:.2f}x" for cost in (one, three))
-        rows.append([name, micros(base.nodes), *ratios, micros(three.broker)])
+    for name, base, *others in zip(loads, *columns, strict=True):
+        ratios = (f"{micros(cost.nodes)}, {cost.nodes / base.nodes:.2f}x" for cost in others)
+        rows.append([name, micros(base.nodes), *ratios, micros(others[-1].broker)])
     setups = (
         "Single service",
-        "A node that owns them (2 partitions)",
+        "A node with 1 partition",
+        "With 2",
         "3 nodes (6 partitions), all sent to one",
     )
     table(["Requests", *setups, "Their broker"], *rows)
