@@ -20,6 +20,7 @@ FORWARDED = "Sigmawatch-Cluster"  # the header of a request from another node
 MOVED = 421
 HERE = "here"
 HOLD = 10.0  # seconds that a request waits for its partition to get an owner
+LAST_WORD = 2.0  # seconds for a former owner to answer, unless it hangs or is cut off
 OUT_OF_TOUCH = 6.0  # seconds without a word from Kafka
 TIMEOUT = aiohttp.ClientTimeout(total=300, sock_connect=2)
 
@@ -80,9 +81,9 @@ class Peers:
         if owners != self._owners:
             self._owners, self.unsettled = owners, time.time_ns()
         for call, (address, share) in list(self._calls.items()):
-            if any(owners.get(number, address) != address for number in share):  # it hangs, or is cut off
+            if any(owners.get(number, address) != address for number in share):
                 del self._calls[call]
-                call.reschedule(0)
+                call.reschedule(asyncio.get_running_loop().time() + LAST_WORD)
 
     async def ask(
         self,
