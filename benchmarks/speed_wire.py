@@ -22,9 +22,10 @@ from tests import programs, remote_writing
 from tests.serving import Served
 
 SERIES = 10_000
-TRAIN = 10  # samples of each series in the first round, which is not timed
+TRAIN = 10
+FIRST = TRAIN + 1  # samples of each series in the first round, which is not timed and waits for the fits
 STEPS = 110  # and in each of the others: enough for each to pay for a checkpoint
-ROUNDS = 2
+ROUNDS = 3
 START = int(time.time() - 600) * 1000  # recent, or Prometheus would refuse the samples
 
 Encoder = Callable[[range], Callable[[int, list[float]], bytes]]
@@ -68,10 +69,10 @@ def _rounds(encoder: Encoder, size: int) -> list[list[list[bytes]]]:
     """Each round's requests by connection. As with Prometheus' shards, a series keeps to one connection."""
     rng = np.random.default_rng(0)
     shards = [encoder(range(first, first + size)) for first in range(0, SERIES, size)]
-    times = START + 1000 * np.arange(TRAIN + ROUNDS * STEPS)
+    times = START + 1000 * np.arange(FIRST + ROUNDS * STEPS)
     return [
         [[encode(at, rng.normal(50, 5, size).tolist()) for at in some.tolist()] for encode in shards]
-        for some in np.split(times, range(TRAIN, len(times), STEPS))
+        for some in np.split(times, range(FIRST, len(times), STEPS))
     ]
 
 
@@ -94,7 +95,7 @@ def _compare(
     with Served(folder, "--detector", "spc", "--train", TRAIN, config="metrics_streams = 0") as service:
         jobs = _sender(service.url, rounds, service), _sender(peer, rounds), limit
         measured = rates(*((job, SERIES * STEPS) for job in jobs), rounds=ROUNDS)
-        assert service.metric("monitor_samples_scored_total") == SERIES * (TRAIN + ROUNDS * STEPS)
+        assert service.metric("monitor_samples_scored_total") == SERIES * (FIRST + ROUNDS * STEPS)
     return measured
 
 
