@@ -132,11 +132,12 @@ def _rounds(playbacks: list[Playback], rate: float | None) -> Iterator[list[tupl
 
 def _send(client: Client, playback: Playback, stop: int) -> int:
     series, batch = playback.series, slice(playback.sent, stop)
-    values = series.values[batch, 0] if series.values.shape[1] == 1 else series.values[batch]
+    rows = np.ascontiguousarray(series.values[batch], np.float64)
+    values = rows.ravel() if rows.shape[1] == 1 else rows
     fields: dict[str, Any] = {"channels": series.channels} if series.channels else {}
     if series.timestamps is not None:
         seconds, rest = np.divmod(series.timestamps[batch], 10**9)
         fields["timestamps"] = seconds + rest / 1e9 if rest.any() else seconds
-    client.post(series.name, np.ascontiguousarray(values, np.float64), playback.offset + batch.start, **fields)
+    client.post(series.name, values, playback.offset + batch.start, **fields)
     playback.sent = stop
     return len(values)

@@ -59,7 +59,7 @@ class LineProtocol:
             raise ValueError(f"`precision` is one of {', '.join(UNITS)}, not {precision[:20]!r}")
         body = body.removeprefix(b"\xef\xbb\xbf")  # a byte order mark
         text, digits = np.frombuffer(body, np.uint8), np.empty(len(body), np.uint8)
-        most = np.count_nonzero(text == ord("="))  # fields; a larger table would be fresh memory each time
+        most = int(np.count_nonzero(text == ord("=")))  # fields; a larger table is fresh memory each time
         rows = np.empty((min(most, MAX_SAMPLES), lines.WIDTH), np.int64)
         faults = np.empty((SHOWN, 2), np.int64)
         count, strings, faulty = lines.scan(text, UNITS[precision], rows, digits, faults)

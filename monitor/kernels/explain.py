@@ -53,7 +53,7 @@ def _watch(event: Any, signals: Floats, row: int, score: float, jumped: bool) ->
         event.before = event.level
     event.steady = 0 if jumped else event.steady + 1
     if signals[SLOPE, row] > 0 and not event.left:
-        event.rest += (event.still - event.rest) / BRIEF
+        event.rest += (event.still + 1e-9 - event.rest) / BRIEF  # never a slow subnormal number
     event.still = event.still + 1 if signals[SLOPE, row] == 0 else 0
     event.stirring = event.stirring + 1 if score >= STIRRING else 0
     value, previous = signals[VALUE, row], event.previous
