@@ -5,6 +5,7 @@ from http import HTTPStatus
 from typing import Any, Self
 from urllib.parse import quote, urlencode
 
+import msgspec
 import orjson
 import pyarrow as pa
 import requests
@@ -116,12 +117,11 @@ class Client:
                 return items
 
     def _json(self, method: str, route: str, body: Any = None, query: Any = None) -> dict[str, Any]:
-        return orjson.loads(self._call(method, route, body, query))
+        return msgspec.json.decode(self._call(method, route, body, query))
 
     def _call(self, method: str, route: str, body: Any = None, query: Any = None) -> bytes:
         encoded = isinstance(body, bytes)
-        # Unlike msgspec, orjson writes an array without an object for each number, three times as fast.
-        data = body if body is None or encoded else orjson.dumps(body, option=orjson.OPT_SERIALIZE_NUMPY)
+        data = body if body is None or encoded else msgspec.json.encode(body, enc_hook=_array)
         headers = self._headers | REMOTE_WRITE if encoded else self._headers
         request = requests.Request(method, self.url + route, headers, data=data).prepare()
         # Left to requests, the stream `..` would be a step up the path.
@@ -168,6 +168,11 @@ def first_cause(error: BaseException) -> BaseException:
     while earlier := error.__cause__ or error.__context__:
         error = earlier
     return error
+
+
+def _array(values: Floats) -> msgspec.Raw:
+    """orjson writes an array without an object for each number, three times as fast as msgspec a list."""
+    return msgspec.Raw(orjson.dumps(values, option=orjson.OPT_SERIALIZE_NUMPY))
 
 
 def _route(name: str, action: str = "") -> str:

@@ -33,6 +33,8 @@ def test_a_refusal_carries_the_reason_of_the_service(client):
         client.post("hole", [1.0], offset=5)
     with pytest.raises(ValueError, match="cannot be a stream's name"):
         client.post("..", [1.0], offset=0)
+    with pytest.raises(ValueError, match=r"refused: .*train"):
+        client.configure("endless", train=10**25)
 
 
 def test_an_address_where_nothing_listens_is_named():
