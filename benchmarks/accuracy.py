@@ -13,11 +13,11 @@ import numpy as np
 
 import monitor
 from benchmarks.variants import GROUPS, Recording, all_series
+from monitor.alerts.alert import find_alerts
 from monitor.detectors import DETECTORS
+from monitor.detectors.auto.baselines import Tuning
 from monitor.detectors.base import spread_back
-from monitor.detectors.yardsticks import Tuning
-from monitor.engine.alerts import find_alerts
-from monitor.kernels.arrays import Floats
+from monitor.jit.arrays import Floats
 from offline_eval import vus_window
 from offline_eval.benchmark import run, summarise
 

@@ -12,8 +12,8 @@ import numpy as np
 from scipy.signal import lfilter
 
 import monitor
+from monitor.alerts.alert import find_alerts
 from monitor.detectors import DEFAULT
-from monitor.engine.alerts import find_alerts
 from offline_eval.calibration import threshold_for_budget
 from offline_eval.calibration.candidates import EARLIER
 from offline_eval.metrics.events import TOLERANCE

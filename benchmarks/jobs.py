@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from monitor.kernels.arrays import Floats
+from monitor.jit.arrays import Floats
 
 TRAIN = 1000
 Job = tuple[Callable[[], object], float]

@@ -17,8 +17,8 @@ from typing import Any
 
 import click
 
+from monitor.alerts.severity import SEVERITIES
 from monitor.client.http import Client
-from monitor.engine.severity import SEVERITIES
 from tests import programs
 from tests.serving import Served
 

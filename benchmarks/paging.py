@@ -15,9 +15,9 @@ from numpy.random import Generator
 from scipy.signal import lfilter
 
 import monitor
-from monitor.engine.alerts import find_episodes
-from monitor.engine.severity import CRITICAL, SEVERITIES, severity
-from monitor.kernels.arrays import Floats, Records
+from monitor.alerts.alert import find_episodes
+from monitor.alerts.severity import CRITICAL, SEVERITIES, severity
+from monitor.jit.arrays import Floats, Records
 
 DAY = 5760  # samples
 TRAIN = 1000

@@ -13,9 +13,9 @@ from typing import Any
 import numpy as np
 
 from benchmarks.variants import GROUPS, Recording, all_series
-from monitor.detectors.yardsticks import Tuning
-from monitor.engine.alerts import find_alerts
-from monitor.kernels.arrays import Floats
+from monitor.alerts.alert import find_alerts
+from monitor.detectors.auto.baselines import Tuning
+from monitor.jit.arrays import Floats
 from offline_eval import event_metrics, ucr_top1, vus_pr, vus_window
 from offline_eval.series import Series
 

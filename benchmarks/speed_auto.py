@@ -10,7 +10,9 @@ from river.anomaly import HalfSpaceTrees
 import monitor
 from benchmarks.jobs import TRAIN, in_one_chunk, multiply_adds, one_by_one, sensors
 from benchmarks.timing import Row, rates
-from monitor.detectors import auto, ensemble, matrix_profile
+from monitor.detectors.auto import detector as auto
+from monitor.detectors.auto import ensemble
+from monitor.detectors.matrix_profile import detector as matrix_profile
 
 WINDOW = 64
 BOUND = "multiply-adds"

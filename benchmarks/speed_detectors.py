@@ -14,12 +14,12 @@ from river.anomaly import GaussianScorer
 import monitor
 from benchmarks.jobs import TRAIN, Job, in_one_chunk, multiply_adds, one_by_one, sensors
 from benchmarks.timing import Row, rates
-from monitor.detectors import mlp
-from monitor.detectors.autoencoders import BATCH, STEPS, Autoencoders
 from monitor.detectors.base import NO_NOTES
-from monitor.detectors.usad import widths
-from monitor.kernels.arrays import Floats
-from monitor.kernels.mlp import HIDDEN, WINDOW
+from monitor.detectors.mlp import detector as mlp
+from monitor.detectors.mlp.kernel import HIDDEN, WINDOW
+from monitor.detectors.usad.autoencoders import BATCH, STEPS, Autoencoders
+from monitor.detectors.usad.detector import widths
+from monitor.jit.arrays import Floats
 
 SERVER = 38  # channels of a machine in the Server Machine Dataset,
 SERVER_TRAIN = 28_000  # and the rows of its longest training parts

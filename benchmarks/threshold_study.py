@@ -11,8 +11,8 @@ from pathlib import Path
 import numpy as np
 
 import monitor
-from monitor.engine.alerts import find_alerts
-from monitor.kernels.arrays import Floats
+from monitor.alerts.alert import find_alerts
+from monitor.jit.arrays import Floats
 from offline_eval import Series, Sweep
 from offline_eval.benchmark import run, summarise
 from offline_eval.calibration import calibrate

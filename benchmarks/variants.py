@@ -5,16 +5,16 @@ from pathlib import Path
 
 import numpy as np
 
-from monitor.detectors import ensemble
-from monitor.detectors.auto import HISTORY, in_deviations
+from monitor.detectors.auto import ensemble, members, signals
+from monitor.detectors.auto import kernel as auto
+from monitor.detectors.auto.baselines import Tuning, calibrate
+from monitor.detectors.auto.detector import HISTORY, in_deviations
+from monitor.detectors.auto.ensemble import MEMBERS, Member
+from monitor.detectors.auto.outliers import rank_outliers
+from monitor.detectors.auto.surprise import judge
+from monitor.detectors.auto.verdict import VOTERS, weigh
 from monitor.detectors.base import NO_NOTES
-from monitor.detectors.ensemble import MEMBERS, Member
-from monitor.detectors.yardsticks import Tuning, calibrate
-from monitor.kernels import auto, members, signals
-from monitor.kernels.arrays import Floats
-from monitor.kernels.outliers import rank_outliers
-from monitor.kernels.surprise import judge
-from monitor.kernels.verdict import VOTERS, weigh
+from monitor.jit.arrays import Floats
 from offline_eval.readers import find
 from offline_eval.series import Series
 

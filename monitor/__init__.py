@@ -4,16 +4,16 @@ import importlib
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from monitor.alerts.alert import Alert
     from monitor.detectors import detector
     from monitor.detectors.saving import load, save
-    from monitor.engine.alerts import Alert
     from monitor.scoring import Result, score
 
 __all__ = ["Alert", "Result", "detector", "load", "save", "score"]
 
 # Loaded on first use: Numba takes longer to import than `monitor --help` may take in all.
 _HOMES = {
-    "Alert": "monitor.engine.alerts",
+    "Alert": "monitor.alerts.alert",
     "Result": "monitor.scoring",
     "detector": "monitor.detectors",
     "load": "monitor.detectors.saving",

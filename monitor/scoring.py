@@ -9,10 +9,10 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from monitor import detectors
+from monitor.alerts.alert import Alert, find_alerts
 from monitor.detectors.base import Direction, as_rows
 from monitor.detectors.warmup import warmup_length
-from monitor.engine.alerts import Alert, find_alerts
-from monitor.kernels.arrays import Floats, Notes
+from monitor.jit.arrays import Floats, Notes
 
 
 @dataclass(frozen=True)

@@ -4,7 +4,7 @@ import numpy as np
 
 import monitor
 from benchmarks.variants import Recording
-from monitor.detectors.yardsticks import Tuning
+from monitor.detectors.auto.baselines import Tuning
 
 
 def test_the_unchanged_variant_scores_as_auto_does():

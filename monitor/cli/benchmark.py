@@ -65,8 +65,8 @@ def benchmark(
     PATH is a file, a folder or a zip. A series that fails is named and the run goes on; the exit status is
     then 1.
     """
+    from monitor.alerts.alert import find_alerts
     from monitor.cli._leaderboard import show
-    from monitor.engine.alerts import find_alerts
     from offline_eval.benchmark import run, summarise
     from offline_eval.readers import check_suffix, find
 
@@ -100,8 +100,8 @@ def _detectors(
     names: tuple[str, ...], folders: tuple[Path, ...], threshold: float | None
 ) -> dict[str, Detector]:
     import monitor
+    from monitor.alerts.alert import find_alerts
     from monitor.detectors import DEFAULT
-    from monitor.engine.alerts import find_alerts
     from offline_eval.benchmark import ScoreFolder
 
     if threshold is not None and not folders:

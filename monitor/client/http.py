@@ -12,7 +12,7 @@ import requests
 from requests.adapters import HTTPAdapter
 from urllib3.util import Retry
 
-from monitor.kernels.arrays import Floats
+from monitor.jit.arrays import Floats
 
 TIMEOUT = (5, 300)  # seconds to connect, and to wait for a reply that may wait for a fit
 REMOTE_WRITE = {"Content-Type": "application/x-protobuf", "Content-Encoding": "snappy"}

@@ -13,11 +13,11 @@ import msgspec
 from monitor.cluster import routing
 from monitor.cluster.peers import HERE
 from monitor.engine.admission import Outcome
+from monitor.engine.admission_state import TIMED
 from monitor.engine.batch import Batch
-from monitor.kernels.admission import TIMED
 from monitor.service import views
 from monitor.service.api import AlertsQuery, StreamsQuery
-from monitor.service.shard import Shard, UnavailableError, UnconfirmedError
+from monitor.shard.shard import Shard, UnavailableError, UnconfirmedError
 from monitor.storage.codec import decode, encode
 
 if TYPE_CHECKING:

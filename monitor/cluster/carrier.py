@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 from monitor.cluster import calls
 from monitor.engine.admission import Outcome
 from monitor.engine.batch import Batch, Run
-from monitor.service.shard import UnavailableError
+from monitor.shard.shard import UnavailableError
 
 if TYPE_CHECKING:
     from monitor.cluster.node import ClusterNode

@@ -21,7 +21,7 @@ from monitor.cluster.messages import Assembler, Framed, end_of, parts
 from monitor.engine.batch import Batch, Run
 from monitor.engine.records import Record, Tick
 from monitor.ingest import json_samples
-from monitor.service.shard import UnavailableError, UnconfirmedError
+from monitor.shard.shard import UnavailableError, UnconfirmedError
 from monitor.storage.codec import decode, encode
 from monitor.storage.journal import Apply
 

@@ -1,8 +1,8 @@
 """Which changes of an alert are announced: it opens, grows more severe, or closes."""
 
+from monitor.alerts.notes import SILENT
+from monitor.alerts.severity import severity
 from monitor.engine.events import Alerts
-from monitor.engine.severity import severity
-from monitor.kernels.notes import SILENT
 
 
 class News:

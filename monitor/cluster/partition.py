@@ -17,12 +17,13 @@ from monitor.cluster.journal import NOTHING, Host, KafkaJournal
 from monitor.cluster.membership import NotOwnerError
 from monitor.cluster.news import News
 from monitor.cluster.snapshots import SharedSnapshots
-from monitor.engine.batch import Batch, Names, Rows
+from monitor.engine.batch import Batch, Names
 from monitor.engine.definition import Definition
 from monitor.engine.events import Alerts
 from monitor.engine.records import Record, Tick
+from monitor.engine.rows import Rows
 from monitor.engine.scorer import STEP_VALUES
-from monitor.service.shard import Shard, UnavailableError, UnconfirmedError
+from monitor.shard.shard import Shard, UnavailableError, UnconfirmedError
 from monitor.storage.folder import describe_alerts
 from monitor.storage.snapshots import Snapshots
 from monitor.storage.store import Store

@@ -14,7 +14,7 @@ from multidict import CIMultiDictProxy
 from yarl import URL
 
 from monitor.cluster.kafka import Kafka
-from monitor.service.shard import UnavailableError, UnconfirmedError
+from monitor.shard.shard import UnavailableError, UnconfirmedError
 
 FORWARDED = "Sigmawatch-Cluster"  # the header of a request from another node
 MOVED = 421

@@ -5,12 +5,12 @@ from typing import NamedTuple
 
 import numpy as np
 
+from monitor.cluster.murmur import partition_keys
 from monitor.detectors.base import MAX_CHANNELS
 from monitor.engine.admission import Outcome
+from monitor.engine.admission_state import RECEIPT, TIMED
 from monitor.engine.batch import Batch, Names
-from monitor.kernels.admission import RECEIPT, TIMED
-from monitor.kernels.arrays import Ints
-from monitor.kernels.murmur import partition_keys
+from monitor.jit.arrays import Ints
 
 
 def partitions_of(names: list[str] | Names, partitions: int) -> Ints:

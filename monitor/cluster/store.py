@@ -17,8 +17,8 @@ from pathlib import Path
 import msgspec
 import pyarrow.fs
 
-from monitor.engine.batch import Rows
-from monitor.kernels.arrays import Records
+from monitor.engine.rows import Rows
+from monitor.jit.arrays import Records
 from monitor.storage.database import FORMAT
 from monitor.storage.segments import Namer, Ranges, Segment, Shelf, UnreachableError
 

@@ -3,12 +3,12 @@
 import inspect
 from typing import Any
 
+from monitor.detectors.auto.joint import JointAuto
 from monitor.detectors.base import Detector, Direction
-from monitor.detectors.joint import JointAuto
-from monitor.detectors.matrix_profile import MatrixProfile
-from monitor.detectors.mlp import Mlp
-from monitor.detectors.spc import Spc
-from monitor.detectors.usad import Usad
+from monitor.detectors.matrix_profile.detector import MatrixProfile
+from monitor.detectors.mlp.detector import Mlp
+from monitor.detectors.spc.detector import Spc
+from monitor.detectors.usad.detector import Usad
 
 DETECTORS: dict[str, type[Detector]] = {
     kind.name: kind for kind in (Spc, Mlp, MatrixProfile, Usad, JointAuto)

@@ -6,11 +6,11 @@ from typing import Any, ClassVar, Literal, NamedTuple, Self
 import numpy as np
 from numpy.typing import ArrayLike
 
+from monitor.alerts.notes import WIDTH
+from monitor.detectors.driver import UpdateStreams
 from monitor.detectors.error_codes import without_error_codes
 from monitor.detectors.warmup import present
-from monitor.kernels.arrays import Floats, Ints, Notes
-from monitor.kernels.driver import UpdateStreams
-from monitor.kernels.notes import WIDTH
+from monitor.jit.arrays import Floats, Ints, Notes
 
 Direction = Literal["up", "down", "both"]
 SIGNS = {"up": 1.0, "down": -1.0, "both": 0.0}

@@ -6,13 +6,13 @@ from typing import ClassVar
 import numpy as np
 
 from monitor.detectors.base import Detector
+from monitor.detectors.channels_kernel import COLUMNS, LATE, START, STOP
 from monitor.detectors.warmup import moments
-from monitor.kernels.arrays import Floats
-from monitor.kernels.channels import COLUMNS, LATE, START, STOP
+from monitor.jit.arrays import Floats
 
 
 class ChannelDetector(Detector):
-    """Learns each channel on its own; `monitor.kernels.channels.each_channel` scores the state."""
+    """Learns each channel on its own; `monitor.detectors.channels_kernel.each_channel` scores the state."""
 
     # The deviations at which a channel that the warm-up lacked scores 1.
     late_sigmas: ClassVar[float] = 8.0

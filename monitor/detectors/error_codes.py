@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from monitor.detectors.warmup import OUTLIERS
-from monitor.kernels.arrays import Floats
+from monitor.jit.arrays import Floats
 
 STUCK_GAP = 10.0  # enough for a single run of one value
 ABSURD_GAP = 300.0  # for one value that comes and goes, or a single run of any values

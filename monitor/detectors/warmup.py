@@ -5,8 +5,8 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from monitor.kernels import welford
-from monitor.kernels.arrays import Floats
+from monitor.detectors import welford
+from monitor.jit.arrays import Floats
 
 GAP = 4.0  # an outlier lies this many times further from the median than the next sample in
 OUTLIERS = 0.05  # the largest share of a warm-up that can be outliers

@@ -6,13 +6,24 @@ from itertools import repeat
 import msgspec
 import numpy as np
 
-from monitor.engine.batch import Batch, Numbers, Rows
+from monitor.engine import admission_state as admission
+from monitor.engine.admission_state import (
+    ADMITTED,
+    AHEAD,
+    COUNTER,
+    FULL,
+    HOLE,
+    IGNORED,
+    INVALID,
+    SECOND,
+    WIDTH,
+)
+from monitor.engine.batch import Batch
 from monitor.engine.catalog import Catalog
 from monitor.engine.records import LimitError
+from monitor.engine.rows import Numbers, Rows
 from monitor.engine.settings import Overrides
-from monitor.kernels import admission
-from monitor.kernels.admission import ADMITTED, AHEAD, COUNTER, FULL, HOLE, IGNORED, INVALID, SECOND, WIDTH
-from monitor.kernels.arrays import Ints, Records
+from monitor.jit.arrays import Ints, Records
 
 MAX_AHEAD = 86_400 * SECOND
 MAX_IGNORED = 200_000  # names whose verdict is remembered

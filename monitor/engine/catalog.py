@@ -6,6 +6,7 @@ from typing import Any
 import msgspec
 import numpy as np
 
+from monitor.engine.admission_state import NEVER
 from monitor.engine.batch import Batch
 from monitor.engine.definition import Definition, Marked
 from monitor.engine.events import Alerts, Event, Expiry, grown
@@ -23,8 +24,7 @@ from monitor.engine.records import (
 )
 from monitor.engine.settings import Overrides, Rules, needs
 from monitor.engine.silence import overdue, silent_alerts
-from monitor.kernels.admission import NEVER
-from monitor.kernels.arrays import Ints, Records
+from monitor.jit.arrays import Ints, Records
 
 OVERHEAD = 2048  # bytes that a stream takes beside its name and its detector's state
 MAX_MARKS = 1000

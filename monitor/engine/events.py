@@ -7,9 +7,9 @@ from typing import NamedTuple, TypeVar
 import msgspec
 import numpy as np
 
-from monitor.engine.batch import Numbers, Rows
 from monitor.engine.definition import Definition
-from monitor.kernels.arrays import Records
+from monitor.engine.rows import Numbers, Rows
+from monitor.jit.arrays import Records
 
 
 class Alerts(NamedTuple):

@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from monitor.engine.batch import Numbers, Rows, expand
 from monitor.engine.definition import Definition
 from monitor.engine.events import Expiry, joined, weight
+from monitor.engine.rows import Numbers, Rows, expand
 
 Parked = Rows | Definition | Expiry  # an expiry is of one stream
 

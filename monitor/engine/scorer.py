@@ -6,18 +6,19 @@ from dataclasses import dataclass, field
 import msgspec
 import numpy as np
 
+from monitor.alerts import policy
+from monitor.alerts.notes import WIDTH
+from monitor.alerts.policy import EPISODE
+from monitor.alerts.severity import CRITICAL, severity
 from monitor.detectors import DETECTORS
-from monitor.engine.batch import Rows
+from monitor.engine import dispatch
 from monitor.engine.definition import Definition
+from monitor.engine.dispatch import DORMANT, FAILED, PROGRESS, SCORING, WAITING, WARMING
 from monitor.engine.events import Alerts, Event, Expiry, grown, joined, weight
 from monitor.engine.parking import Parked, Parking
+from monitor.engine.rows import Rows
 from monitor.engine.settings import needs
-from monitor.engine.severity import CRITICAL, severity
-from monitor.kernels import dispatch, policy
-from monitor.kernels.arrays import Floats, Ints, Records
-from monitor.kernels.dispatch import DORMANT, FAILED, PROGRESS, SCORING, WAITING, WARMING
-from monitor.kernels.notes import WIDTH
-from monitor.kernels.policy import EPISODE
+from monitor.jit.arrays import Floats, Ints, Records
 
 STEP_VALUES = 1 << 16  # to take at a time, so that results show soon and buffers stay small
 SHORT = 16  # rows of a stream in a row, above which sorting them gains nothing

@@ -4,12 +4,12 @@ from typing import NamedTuple
 
 import numpy as np
 
+from monitor.alerts.notes import SILENT
+from monitor.alerts.policy import EPISODE
+from monitor.engine.admission_state import SECOND
 from monitor.engine.events import Alerts
 from monitor.engine.records import Tick
-from monitor.kernels.admission import SECOND
-from monitor.kernels.arrays import Ints, Records
-from monitor.kernels.notes import SILENT
-from monitor.kernels.policy import EPISODE
+from monitor.jit.arrays import Ints, Records
 
 INTERVALS = 5  # usual waits, before a stream is silent
 SHORTEST = 10 * SECOND  # and never sooner, since senders batch and networks stall

@@ -10,10 +10,10 @@ import numpy as np
 from msgspec import Meta
 
 from monitor.detectors.base import MAX_CHANNELS
+from monitor.engine.admission_state import SECOND
 from monitor.engine.batch import Run
 from monitor.engine.names import MAX_NAME
-from monitor.kernels.admission import SECOND
-from monitor.kernels.arrays import Floats, Ints
+from monitor.jit.arrays import Floats, Ints
 
 EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 LATEST = 9e9  # seconds either side of 1970 that int64 nanoseconds can hold

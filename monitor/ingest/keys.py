@@ -7,8 +7,8 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from monitor.kernels import lookup
-from monitor.kernels.arrays import Bytes, Ints
+from monitor.ingest import lookup
+from monitor.jit.arrays import Bytes, Ints
 
 LONGEST = 1 << 14  # bytes of a key that a table keeps
 

@@ -7,13 +7,13 @@ from collections.abc import Iterator
 import numpy as np
 import pyarrow as pa
 
+from monitor.engine.admission_state import NEVER, SECOND, TIMED
 from monitor.engine.catalog import Catalog
 from monitor.engine.names import MAX_NAME, series_name
+from monitor.ingest import line_scanner as lines
 from monitor.ingest.keys import Keys
 from monitor.ingest.series import MAX_SAMPLES, OWN, Decoded, SeriesTable, TooLargeError, excerpt
-from monitor.kernels import line_protocol as lines
-from monitor.kernels.admission import NEVER, SECOND, TIMED
-from monitor.kernels.arrays import Bytes, Floats, Ints
+from monitor.jit.arrays import Bytes, Floats, Ints
 
 UNITS = {
     "ns": 1,

@@ -3,9 +3,9 @@
 import re
 from collections.abc import Container, Mapping
 
+from monitor.engine.admission_state import COUNTER, TIMED
 from monitor.engine.names import series_name
 from monitor.ingest.series import OWN
-from monitor.kernels.admission import COUNTER, TIMED
 
 # Watching what comes of the service's own output would make new series for each new stream, without end.
 _OWN = re.compile(r"monitor_.*|ALERTS|ALERTS_FOR_STATE")

@@ -11,11 +11,12 @@ from google.protobuf.message import DecodeError
 from monitor.engine.catalog import Catalog
 from monitor.engine.names import MAX_NAME
 from monitor.ingest import prometheus_schema as schema
+from monitor.ingest.grouping import FRAME, LONGEST_SAMPLE, guess_cuts, restore_zeros
 from monitor.ingest.keys import Keys
 from monitor.ingest.prometheus_series import describe, is_counter
 from monitor.ingest.series import MAX_SAMPLES, Decoded, SeriesTable, TooLargeError
-from monitor.kernels.arrays import Bytes, Floats, Ints
-from monitor.kernels.series import FRAME, LONGEST_SAMPLE, guess_cuts, join, restore_zeros
+from monitor.jit.arrays import Bytes, Floats, Ints
+from monitor.jit.strings import join
 
 MILLISECOND = 1_000_000
 LATEST = np.iinfo(np.int64).max // MILLISECOND

@@ -9,12 +9,13 @@ from itertools import repeat
 
 import numpy as np
 
-from monitor.engine.batch import Batch, Names, Numbers
+from monitor.engine.batch import Batch, Names
 from monitor.engine.catalog import Catalog
 from monitor.engine.names import name_problem
+from monitor.engine.rows import Numbers
+from monitor.ingest.grouping import LEFT_OUT, group
 from monitor.ingest.keys import Keys, KeyTable
-from monitor.kernels.arrays import Floats, Ints
-from monitor.kernels.series import LEFT_OUT, group
+from monitor.jit.arrays import Floats, Ints
 
 MAX_SAMPLES = 1_000_000  # in one request
 MAX_NEW = 64 << 20  # bytes that one request may add to a table: about 100,000 series

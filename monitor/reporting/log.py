@@ -7,7 +7,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from monitor.kernels.arrays import Floats
+from monitor.jit.arrays import Floats
 from offline_eval import Series
 
 

@@ -6,10 +6,10 @@ from typing import Any
 
 import numpy as np
 
+from monitor.alerts.alert import find_episodes
+from monitor.alerts.notes import BLAME, BLAMED, KIND, KINDS, SILENT, UNKNOWN
 from monitor.detectors import DEFAULT
-from monitor.engine.alerts import find_episodes
-from monitor.kernels.arrays import Floats
-from monitor.kernels.notes import BLAME, BLAMED, KIND, KINDS, SILENT, UNKNOWN
+from monitor.jit.arrays import Floats
 from monitor.reporting.labelling import Labels, with_marks
 from monitor.reporting.log import Log, latest_generation
 from monitor.scoring import Result, score

@@ -11,15 +11,15 @@ from aiohttp import web
 from msgspec import Meta, Struct
 
 from monitor.engine.admission import Outcome
+from monitor.engine.admission_state import FULL, HOLE, IGNORED, SECOND
 from monitor.engine.batch import Run
 from monitor.engine.definition import Definition
 from monitor.engine.records import Adjust, Command, Delete, End, Label, LimitError, Mark, Relearn
 from monitor.engine.settings import Overrides
 from monitor.ingest import json_samples
-from monitor.kernels.admission import FULL, HOLE, IGNORED, SECOND
 from monitor.service import views
-from monitor.service.shard import Shard, UnavailableError
 from monitor.service.web import NODE, read_body, read_query, reply
+from monitor.shard.shard import Shard, UnavailableError
 from monitor.storage.scorelog import as_table
 
 routes = web.RouteTableDef()

@@ -8,8 +8,8 @@ from aiohttp.typedefs import Handler
 
 from monitor.service import access, api, dashboard, metrics, receivers
 from monitor.service.node import Node
-from monitor.service.shard import UnavailableError
 from monitor.service.web import NODE, error_reply, reply
+from monitor.shard.shard import UnavailableError
 
 REGISTRY = web.AppKey("registry", prometheus_client.CollectorRegistry)
 

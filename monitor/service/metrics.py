@@ -11,14 +11,14 @@ from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, Metri
 from prometheus_client.registry import Collector
 from prometheus_client.utils import floatToGoString
 
+from monitor.alerts.notes import KINDS
+from monitor.alerts.severity import CRITICAL, SEVERITIES, severity
 from monitor.engine.admission import SKIPPED
+from monitor.engine.admission_state import SECOND
+from monitor.engine.dispatch import DORMANT, FAILED, SCORING, WAITING, WARMING
 from monitor.engine.names import labels_of
-from monitor.engine.severity import CRITICAL, SEVERITIES, severity
-from monitor.kernels.admission import SECOND
-from monitor.kernels.dispatch import DORMANT, FAILED, SCORING, WAITING, WARMING
-from monitor.kernels.notes import KINDS
 from monitor.service.node import Node
-from monitor.service.shard import Shard
+from monitor.shard.shard import Shard
 
 RECENT = 600 * SECOND  # a stream stays past the cap for this long after an alert, so that rules can see it
 STATES = {"warming": [WARMING], "fitting": [WAITING], "scoring": [SCORING, DORMANT], "failed": [FAILED]}

@@ -10,12 +10,12 @@ from pathlib import Path
 import filelock
 
 from monitor.engine.admission import Outcome
+from monitor.engine.admission_state import SECOND
 from monitor.engine.batch import Batch
 from monitor.engine.catalog import Catalog
 from monitor.engine.records import Tick
-from monitor.kernels.admission import SECOND
 from monitor.service.config import Config
-from monitor.service.shard import CHECKPOINT_VALUES, Shard, UnavailableError
+from monitor.shard.shard import CHECKPOINT_VALUES, Shard, UnavailableError
 from monitor.storage.journal import SqliteJournal
 
 log = logging.getLogger(__name__)

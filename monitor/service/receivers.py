@@ -14,8 +14,8 @@ from monitor.ingest.line_protocol import LineProtocol
 from monitor.ingest.remote_write import RemoteWrite
 from monitor.ingest.series import Decoded, TooLargeError
 from monitor.service.node import Node
-from monitor.service.shard import UnavailableError
 from monitor.service.web import read_body, reply
+from monitor.shard.shard import UnavailableError
 
 routes = web.RouteTableDef()
 

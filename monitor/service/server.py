@@ -13,12 +13,12 @@ import msgspec
 from aiohttp import web
 
 from monitor.service import access
-from monitor.service.allocator import limit_hoarding
 from monitor.service.app import create_app
 from monitor.service.config import FIXED, Config
 from monitor.service.node import Node
-from monitor.service.rehearsal import rehearse
-from monitor.service.shard import UnavailableError
+from monitor.service.precompile import precompile
+from monitor.shard.allocator import limit_hoarding
+from monitor.shard.shard import UnavailableError
 
 log = logging.getLogger(__name__)
 
@@ -109,7 +109,7 @@ def run(
     node.claim_folder()
     with _bind(config) as listener, asyncio.Runner(loop_factory=_new_loop) as runner:
         limit_hoarding()
-        rehearse()
+        precompile()
         runner.run(node.start(listener.getsockname()[1]))
         gc.freeze()  # what is loaded by now stays, and need not be searched at every collection
         gc.set_threshold(*GC_THRESHOLDS)

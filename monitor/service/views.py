@@ -4,13 +4,13 @@ from typing import Any
 
 import numpy as np
 
+from monitor.alerts.severity import severity
+from monitor.engine.admission_state import NEVER, SECOND
 from monitor.engine.definition import Definition
+from monitor.engine.dispatch import FAILED, PROGRESS, WAITING, WARMING
 from monitor.engine.events import Alerts
-from monitor.engine.severity import severity
-from monitor.kernels.admission import NEVER, SECOND
-from monitor.kernels.arrays import Floats
-from monitor.kernels.dispatch import FAILED, PROGRESS, WAITING, WARMING
-from monitor.service.shard import Shard
+from monitor.jit.arrays import Floats
+from monitor.shard.shard import Shard
 from monitor.storage.folder import describe_alerts
 
 _STATES = {WARMING: "warming", WAITING: "fitting", FAILED: "failed"}

@@ -8,7 +8,7 @@ from aiohttp import web
 
 from monitor.engine.records import LimitError, UnknownStreamError
 from monitor.service.node import Node
-from monitor.service.shard import UnavailableError, UnconfirmedError
+from monitor.shard.shard import UnavailableError, UnconfirmedError
 
 NODE = web.AppKey("node", Node)
 BODY_SECONDS = 60  # for a body to arrive

@@ -6,9 +6,9 @@ from operator import itemgetter
 
 import numpy as np
 
+from monitor.alerts.notes import BLAMED, SILENT
+from monitor.alerts.policy import EPISODE
 from monitor.engine.events import Alerts
-from monitor.kernels.notes import BLAMED, SILENT
-from monitor.kernels.policy import EPISODE
 from monitor.storage.database import replace_rows
 
 SCHEMA = """

@@ -6,9 +6,9 @@ from typing import Any
 import msgspec
 import numpy as np
 
-from monitor.kernels.admission import GATE, RECEIPT
-from monitor.kernels.dispatch import PROGRESS
-from monitor.kernels.policy import EPISODE
+from monitor.alerts.policy import EPISODE
+from monitor.engine.admission_state import GATE, RECEIPT
+from monitor.engine.dispatch import PROGRESS
 
 # A table is stored with its whole layout, so one from another layout is never misread.
 _TABLES = {str(dtype.descr): dtype for dtype in (GATE, RECEIPT, PROGRESS, EPISODE)}

@@ -5,8 +5,8 @@ from itertools import groupby, pairwise
 
 import numpy as np
 
-from monitor.engine.batch import Rows
-from monitor.kernels.arrays import Ints
+from monitor.engine.rows import Rows
+from monitor.jit.arrays import Ints
 from monitor.storage.segments import Ranges, Segment, Shelf
 
 FAN_IN = 16  # so a row is rewritten once for each sixteenfold growth of its file

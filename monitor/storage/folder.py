@@ -7,13 +7,13 @@ from typing import Any, Self
 import numpy as np
 import pyarrow as pa
 
-from monitor.engine.alerts import Alert
+from monitor.alerts.alert import Alert
+from monitor.alerts.notes import SILENT
+from monitor.alerts.severity import SEVERITIES, severity
+from monitor.engine.admission_state import SECOND
 from monitor.engine.definition import Definition
 from monitor.engine.events import Alerts
 from monitor.engine.records import UnknownStreamError
-from monitor.engine.severity import SEVERITIES, severity
-from monitor.kernels.admission import SECOND
-from monitor.kernels.notes import SILENT
 from monitor.storage.codec import decode
 from monitor.storage.recent import END
 from monitor.storage.scorelog import as_table

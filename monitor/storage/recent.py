@@ -15,9 +15,9 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from monitor.engine.batch import Numbers, Rows
-from monitor.kernels.arrays import Ints
-from monitor.kernels.recent import INDEX, STREAM, TIME, VALUES, counting_sort, pack, unpack
+from monitor.engine.rows import Numbers, Rows
+from monitor.jit.arrays import Ints
+from monitor.storage.packing import INDEX, STREAM, TIME, VALUES, counting_sort, pack, unpack
 from monitor.storage.segments import Ranges
 
 END = np.iinfo(np.int64).max

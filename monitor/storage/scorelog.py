@@ -6,8 +6,8 @@ from collections.abc import Iterable, Iterator
 import numpy as np
 import pyarrow as pa
 
-from monitor.engine.batch import Rows
 from monitor.engine.definition import Definition
+from monitor.engine.rows import Rows
 from monitor.storage.database import Database
 from monitor.storage.recent import END, Recent, find
 from monitor.storage.segments import EXTENT, TIMESTAMP, Namer, Ranges, Segment, Shelf, new_name

@@ -13,8 +13,8 @@ import pyarrow as pa
 import pyarrow.fs
 import pyarrow.parquet as pq
 
-from monitor.engine.batch import Numbers, Rows, expand
-from monitor.kernels.arrays import Ints, Records
+from monitor.engine.rows import Numbers, Rows, expand
+from monitor.jit.arrays import Ints, Records
 from monitor.storage.database import FORMAT
 
 GROUP_VALUES = 1 << 15  # in a row group, which is the least that a read decodes

@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from monitor.detectors.base import STATE_FORMAT
-from monitor.kernels.arrays import Floats
+from monitor.jit.arrays import Floats
 from monitor.storage.database import Database, remove
 
 log = logging.getLogger(__name__)

@@ -14,12 +14,12 @@ import msgspec
 import numpy as np
 import pyarrow.fs
 
-from monitor.engine.batch import Rows
 from monitor.engine.definition import Definition
 from monitor.engine.events import Alerts
+from monitor.engine.rows import Rows
 from monitor.engine.scorer import Image
 from monitor.engine.settings import Rules
-from monitor.kernels.arrays import Ints, Records
+from monitor.jit.arrays import Ints, Records
 from monitor.storage import alerts, compaction, scorelog
 from monitor.storage.codec import decode, encode
 from monitor.storage.database import DISK_ERRORS, Database, replace_rows

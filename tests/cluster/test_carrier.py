@@ -6,7 +6,7 @@ import pytest
 from monitor.cluster import calls
 from monitor.cluster.carrier import GROUP, Carrier
 from monitor.engine.batch import Run
-from monitor.service.shard import UnavailableError
+from monitor.shard.shard import UnavailableError
 
 
 def carry(monkeypatch, behind, failure=None):

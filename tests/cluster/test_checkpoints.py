@@ -6,12 +6,12 @@ from monitor.cluster.checkpoints import SNAPSHOTS, Checkpoints
 from monitor.cluster.reader import StoreReader
 from monitor.cluster.snapshots import SharedSnapshots
 from monitor.cluster.store import MANIFEST, SharedShelf, open_store
-from monitor.engine.batch import Rows
+from monitor.engine.admission_state import GATE
 from monitor.engine.definition import Definition
+from monitor.engine.rows import Rows
 from monitor.engine.scorer import Fit, Scorer
 from monitor.engine.settings import Rules, Settings
-from monitor.kernels.admission import GATE
-from monitor.service.fitter import Fitter
+from monitor.shard.fitter import Fitter
 from monitor.storage.compaction import FAN_IN
 from monitor.storage.snapshots import Snapshot
 from monitor.storage.store import Checkpoint, Store

@@ -7,7 +7,7 @@ from monitor.engine import admission
 from monitor.engine.batch import Batch, Names, Run
 from monitor.engine.records import Delete, Record
 from monitor.engine.settings import Rule, Rules
-from monitor.service.shard import empty_engine
+from monitor.shard.shard import empty_engine
 from monitor.storage.codec import decode, encode
 
 names = st.sampled_from(["a", "ab", "é", "pump" * 20, ".."])

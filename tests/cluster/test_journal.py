@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 from monitor.cluster.journal import KafkaJournal
 from monitor.engine.admission import admit
 from monitor.engine.batch import Batch
-from monitor.service.shard import empty_engine
+from monitor.shard.shard import empty_engine
 
 bodies = st.fixed_dictionaries(
     {"values": st.lists(st.integers(0, 9), max_size=2)},

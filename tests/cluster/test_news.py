@@ -1,10 +1,10 @@
 import numpy as np
 
+from monitor.alerts.notes import SILENT
+from monitor.alerts.policy import EPISODE
+from monitor.alerts.severity import LONG
 from monitor.cluster.news import News
 from monitor.engine.events import Alerts
-from monitor.engine.severity import LONG
-from monitor.kernels.notes import SILENT
-from monitor.kernels.policy import EPISODE
 
 
 def test_an_alert_is_news_as_it_opens_grows_more_severe_and_closes():

@@ -6,7 +6,7 @@ from aiohttp import web
 from aiohttp.test_utils import RawTestServer
 
 from monitor.cluster import peers
-from monitor.service.shard import UnconfirmedError
+from monitor.shard.shard import UnconfirmedError
 
 
 async def post_during_a_move(hangs):

@@ -12,7 +12,7 @@ from benchmarks.probe import memory
 from monitor.cluster.reader import StoreReader
 from monitor.engine.records import Tick
 from monitor.engine.scorer import STEP_VALUES
-from monitor.service.shard import UnavailableError
+from monitor.shard.shard import UnavailableError
 from tests.clustering import STEADY, Cluster
 from tests.serving import wait_until
 
@@ -22,7 +22,7 @@ PACKED = {"compression.type": "zstd", "linger.ms": 50}
 # A message for a topic that is missing waits until the topic is there.
 AWAIT_TOPICS = "topic.metadata.propagation.max.ms=600000\ntopic.metadata.refresh.interval.ms=500\n"
 LONG_REST = "from monitor.cluster import partition\npartition.REST = 3600"
-NO_FITS = "from monitor.service.fitter import Fitter\nFitter.order = lambda *_: None"
+NO_FITS = "from monitor.shard.fitter import Fitter\nFitter.order = lambda *_: None"
 
 
 @pytest.fixture

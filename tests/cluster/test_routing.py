@@ -7,10 +7,10 @@ from numpy.testing import assert_array_equal
 
 from monitor.cluster import routing
 from monitor.engine.admission import admit
+from monitor.engine.admission_state import GATE
 from monitor.engine.batch import Batch, Names, Run
 from monitor.engine.catalog import Catalog
 from monitor.engine.settings import Rules
-from monitor.kernels.admission import GATE
 
 rows = st.lists(st.integers(0, 9), max_size=3)
 runs = st.builds(

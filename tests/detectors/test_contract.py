@@ -8,9 +8,9 @@ import numpy as np
 import pytest
 
 import monitor
+from monitor.alerts.alert import find_alerts
 from monitor.detectors import DETECTORS
 from monitor.detectors.base import NO_NOTES
-from monitor.engine.alerts import find_alerts
 
 TRAIN = 1000
 REACH = 30  # an alert may fire this many samples after its cause

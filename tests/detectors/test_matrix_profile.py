@@ -7,9 +7,9 @@ import numpy as np
 import pytest
 from numpy.lib.stride_tricks import sliding_window_view
 
-from monitor.detectors.matrix_profile import MatrixProfile, choose_window
-from monitor.kernels import matrix_profile as layout
-from monitor.kernels.channels import COLUMNS
+from monitor.detectors.channels_kernel import COLUMNS
+from monitor.detectors.matrix_profile import kernel as layout
+from monitor.detectors.matrix_profile.detector import MatrixProfile, choose_window
 
 TRAIN = 200
 STUMPY = """

@@ -3,7 +3,7 @@ import pytest
 from numpy.lib.stride_tricks import sliding_window_view
 
 import monitor
-from monitor.detectors import mlp
+from monitor.detectors.mlp import detector as mlp
 
 
 def wave(samples=3000):

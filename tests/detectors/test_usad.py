@@ -3,8 +3,8 @@ import pytest
 from numpy.lib.stride_tricks import sliding_window_view
 
 import monitor
-from monitor.detectors.autoencoders import Autoencoders
-from monitor.detectors.usad import Usad
+from monitor.detectors.usad.autoencoders import Autoencoders
+from monitor.detectors.usad.detector import Usad
 
 
 def rebuild(model, decoder, windows):

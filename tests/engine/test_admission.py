@@ -4,12 +4,13 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from monitor.engine.admission import admit
-from monitor.engine.batch import Batch, Rows, Run
+from monitor.engine.admission_state import ADMITTED, COUNTER, FULL, GATE, IGNORED, SECOND
+from monitor.engine.batch import Batch, Run
 from monitor.engine.catalog import Catalog
 from monitor.engine.events import Alerts
 from monitor.engine.records import End, Tick
+from monitor.engine.rows import Rows
 from monitor.engine.settings import Overrides, Rule, Rules
-from monitor.kernels.admission import ADMITTED, COUNTER, FULL, GATE, IGNORED, SECOND
 
 NOW = 1_800_000_000 * SECOND
 

@@ -5,14 +5,14 @@ import pytest
 from numpy.testing import assert_array_equal
 
 import monitor
-from monitor.engine import parking, scorer
+from monitor.engine import dispatch, parking, scorer
 from monitor.engine.admission import admit
-from monitor.engine.batch import Batch, Rows, Run
+from monitor.engine.batch import Batch, Run
 from monitor.engine.records import Relearn
+from monitor.engine.rows import Rows
 from monitor.engine.scorer import Fitted, Scorer
 from monitor.engine.settings import Overrides, Rules
-from monitor.kernels import dispatch
-from monitor.service.shard import empty_engine
+from monitor.shard.shard import empty_engine
 
 STREAMS, TRAIN = 20, 20
 

@@ -6,10 +6,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from monitor.engine.admission_state import NEVER, TIMED
+from monitor.ingest import line_scanner as lines
 from monitor.ingest.line_protocol import LineProtocol
 from monitor.ingest.series import TooLargeError
-from monitor.kernels import line_protocol as lines
-from monitor.kernels.admission import NEVER, TIMED
 from tests.ingest.batches import mutated, runs
 
 

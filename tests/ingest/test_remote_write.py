@@ -5,11 +5,11 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from monitor.engine.admission_state import COUNTER, ENDED, TIMED
 from monitor.ingest import prometheus_schema as schema
 from monitor.ingest import series
 from monitor.ingest.remote_write import RemoteWrite
 from monitor.ingest.series import TooLargeError
-from monitor.kernels.admission import COUNTER, ENDED, TIMED
 from tests.ingest.batches import mutated, runs
 from tests.remote_writing import STALE, body, encode, snappy
 

@@ -6,7 +6,7 @@ from monitor.engine.admission import admit
 from monitor.engine.records import Delete
 from monitor.engine.settings import Rule, Rules
 from monitor.ingest.line_protocol import LineProtocol
-from monitor.service.shard import empty_engine
+from monitor.shard.shard import empty_engine
 
 BODY = b"a v=1\nb v=2"
 

@@ -14,12 +14,12 @@ import pytest
 import yaml
 from jsonschema import Draft202012Validator
 
+from monitor.alerts.notes import KINDS
+from monitor.alerts.severity import SEVERITIES
 from monitor.detectors.base import MAX_CHANNELS
 from monitor.engine import admission, catalog, names, settings
-from monitor.engine.severity import SEVERITIES
+from monitor.engine.admission_state import SECOND, SKEW
 from monitor.ingest import json_samples, line_protocol
-from monitor.kernels.admission import SECOND, SKEW
-from monitor.kernels.notes import KINDS
 from monitor.service import api, web
 from monitor.service.app import create_app
 from monitor.service.config import Config

@@ -95,7 +95,7 @@ import socket, sys
 from monitor.service import server
 
 address, rivals = ("127.0.0.1", int(sys.argv[sys.argv.index("--port") + 1])), []
-server.rehearse = lambda: rivals.append(socket.create_server(address))
+server.precompile = lambda: rivals.append(socket.create_server(address))
 """
 
 

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from numpy.testing import assert_array_equal
 
-from monitor.engine.batch import Rows
+from monitor.engine.rows import Rows
 from monitor.storage.recent import END, Recent, find
 from monitor.storage.segments import Ranges
 

@@ -4,7 +4,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy import stats
 
-from monitor.engine.alerts import find_alerts
+from monitor.alerts.alert import find_alerts
 from offline_eval import in_alert
 from offline_eval.calibration import runs, threshold_for_budget
 from offline_eval.calibration.policy import sustained

@@ -1,0 +1,1 @@
+"""From scores to alerts: the policy and severity. No I/O and no clock."""

@@ -1,0 +1,1 @@
+"""The `spc` detector."""

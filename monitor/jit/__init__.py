@@ -1,0 +1,1 @@
+"""The kernel decorator, and helpers for pointers and vector registers. Nothing about anomalies."""

@@ -1,1 +1,0 @@
-"""Numba only: arrays in, arrays out."""

@@ -1,0 +1,79 @@
+"""Runs every kernel once before the service listens, so that no request waits for the compiler."""
+
+import gc
+import subprocess
+import sys
+from contextlib import closing
+
+import numpy as np
+from numba.core import event
+
+from monitor.detectors import DETECTORS
+from monitor.detectors.base import Detector
+from monitor.engine.admission import admit
+from monitor.engine.batch import Batch, Run
+from monitor.engine.scorer import Fitted
+from monitor.engine.settings import Overrides
+from monitor.ingest.line_protocol import LineProtocol
+from monitor.ingest.remote_write import RemoteWrite
+from monitor.jit.arrays import Floats
+from monitor.shard.shard import empty_engine
+from monitor.storage.recent import by_stream, seal
+
+
+class SecondCompiler(event.Listener):
+    """Numba compiles one kernel at a time, so from its first one on, another process helps to fill the cache.
+
+    That one starts at the other end of the detectors. Whatever it has not done in time is done here.
+    """
+
+    process: subprocess.Popen[bytes] | None = None
+
+    def on_start(self, compiling: event.Event) -> None:
+        if self.process is None and compiling.data["dispatcher"].stats.cache_path:
+            self.process = subprocess.Popen(
+                [sys.executable, "-P", "-m", __name__], stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL
+            )
+
+    def on_end(self, _compiling: event.Event) -> None:
+        pass
+
+    def close(self) -> None:
+        if self.process:
+            self.process.kill()
+            self.process.wait()
+
+
+def precompile() -> None:
+    with closing(SecondCompiler()) as second, event.install_listener("numba:compile", second):
+        LineProtocol().decode(b"measurement field=1")
+        RemoteWrite(0).decode(b"\0")  # an empty request
+        _score_streams()
+
+
+def _score_streams() -> None:
+    catalog, scorer = empty_engine()
+    for name, kind in DETECTORS.items():
+        for channels in (1, 2):
+            values = _constant(kind, channels)
+            catalog.create(f"{name} {channels}", Overrides(detector=name, train=kind.min_warmup))
+            admit(catalog, Batch.of(0, [Run(f"{name} {channels}", values)]))
+            scorer.take(catalog.events)
+            catalog.events.clear()
+            output = scorer.collect()
+            list(by_stream(seal(output.rows[-1], 0)))
+            (fit,) = output.fits
+            scorer.install(
+                [Fitted(fit.stream.number, fit.stream.settings.new_detector().fit(values[:-1]).state)]
+            )
+
+
+def _constant(kind: type[Detector], channels: int) -> Floats:
+    """A warm-up on which no network is trained, and one sample more."""
+    return np.zeros((kind.min_warmup + 1, channels))
+
+
+if __name__ == "__main__":
+    gc.disable()  # a twentieth of the compiler's time
+    for kind in reversed(DETECTORS.values()):
+        kind().fit(values := _constant(kind, 2)).update(values)

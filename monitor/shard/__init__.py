@@ -1,0 +1,1 @@
+"""The threads around one journal: they commit, score, fit, checkpoint and compact."""

@@ -1,0 +1,133 @@
+"""The thread that runs the scorer and commits what it produces."""
+
+import logging
+import queue
+import threading
+from collections.abc import Callable
+from typing import NamedTuple
+
+from monitor.engine.definition import Definition
+from monitor.engine.events import Event, weight
+from monitor.engine.rows import Rows
+from monitor.engine.scorer import STEP_VALUES, Fitted, Scorer
+from monitor.engine.settings import Rules
+from monitor.jit.arrays import Records
+from monitor.shard.fitter import Fitter
+from monitor.shard.keeper import Keeper
+from monitor.storage.database import DISK_ERRORS
+from monitor.storage.snapshots import Snapshots
+from monitor.storage.store import Checkpoint, Store
+
+log = logging.getLogger(__name__)
+
+RETRY = 0.5  # seconds between attempts on a full disk
+
+
+class Cut(NamedTuple):
+    """The catalog's half of a checkpoint. It travels in the queue, so both halves are of one moment."""
+
+    position: int
+    rules: Rules
+    gates: Records
+    done: Callable[[bool], None]
+
+
+class Worker:
+    def __init__(
+        self,
+        scorer: Scorer,
+        step: int,
+        store: Store,
+        snapshots: Snapshots,
+        keeper: Keeper,
+        stepped: Callable[[], None],
+    ) -> None:
+        self._scorer, self._step, self._store, self._keeper, self._stepped = (
+            scorer,
+            step,
+            store,
+            keeper,
+            stepped,
+        )
+        self._queue: queue.SimpleQueue[Event | Cut | list[Fitted] | None] = queue.SimpleQueue()
+        self.put = self._queue.put
+        self._fitter = Fitter(store.log, snapshots, self.put)
+        self.logged = 0  # values, since the start
+        self.trouble: str | None = None  # why it cannot commit just now
+        self.crash: Exception | None = None
+        self._closing = threading.Event()
+        self._thread = threading.Thread(target=self._work, name="score", daemon=True)
+        self._thread.start()
+
+    def close(self) -> None:
+        """After `stop_fitting`: score what was put and needs no further fit, then stop."""
+        self._closing.set()
+        self.put(None)
+        self._thread.join()
+
+    def stop_fitting(self) -> None:
+        self._fitter.close()
+
+    def _work(self) -> None:
+        try:
+            self._commit([])
+            while self._take_step():
+                pass
+        except Exception as error:
+            log.exception("scoring has stopped; the journal keeps what was acknowledged")
+            self.crash = error
+        self._stepped()
+
+    def _take_step(self) -> bool:
+        events: list[Event] = []
+        fitted: list[Fitted] = []
+        values = 0
+        item = self._queue.get()
+        while not (item is None or isinstance(item, Cut)):
+            if isinstance(item, list):
+                fitted += item
+            else:
+                events.append(item)
+                values += weight(item)
+            if values >= STEP_VALUES or self._queue.empty():
+                break
+            item = self._queue.get()
+        if fitted:
+            self._scorer.install(fitted)
+            self._keeper.urgent.update(result.number for result in fitted if result.costly)
+        self._scorer.take(events)
+        self._commit([event for event in events if isinstance(event, Definition)])
+        if isinstance(item, Cut):
+            checkpoint = Checkpoint(item.position, self._step, item.rules, item.gates, self._scorer.image())
+            self._keeper.begin(checkpoint, item.done)
+        return item is not None
+
+    def _commit(self, definitions: list[Definition]) -> None:
+        output = self._scorer.collect()
+        rows = Rows.join_by_width(output.rows)
+        # A deletion that had to wait for a fit is written again, to take the alerts since with it.
+        definitions += (stream for n in output.discarded if (stream := self._scorer.definitions[n]).deleted)
+        self._step += 1
+        while rows or output.alerts or definitions:
+            try:
+                self._store.commit(self._step, rows, output.alerts, definitions)
+                break
+            except DISK_ERRORS as error:
+                if self.trouble is None:
+                    log.error("cannot write the score log, and will keep trying: %s", error)
+                self.trouble = f"cannot write the score log: {error}"
+                if self._closing.wait(RETRY):
+                    raise
+        self.trouble = None
+        progress = self._scorer.progress
+        for part in rows:
+            progress["scored"][part.streams] = (
+                part.indices + 1
+            )  # of a stream's rows, the last is assigned last
+            self.logged += part.values.size
+        self._keeper.discarded.update(output.discarded)
+        if output.alerts:
+            self._keeper.alerted.set()
+        if output.fits:
+            self._fitter.order(output.fits)
+        self._stepped()
