@@ -2,6 +2,7 @@
 
 from offline_eval.baselines import baseline_scores
 from offline_eval.metrics.events import EventMetrics, event_metrics, in_alert, ucr_top1
+from offline_eval.metrics.incidents import IncidentMetrics, incident_f1
 from offline_eval.metrics.inputs import on_same_samples
 from offline_eval.metrics.labels import event_ranges, labels_from_ranges
 from offline_eval.metrics.point_adjusted import PointAdjusted, point_adjusted_f1
@@ -12,6 +13,7 @@ from offline_eval.series import Series
 __all__ = [
     "Curves",
     "EventMetrics",
+    "IncidentMetrics",
     "OperatingPoint",
     "PointAdjusted",
     "Series",
@@ -22,6 +24,7 @@ __all__ = [
     "event_metrics",
     "event_ranges",
     "in_alert",
+    "incident_f1",
     "labels_from_ranges",
     "on_same_samples",
     "point_adjusted_f1",

@@ -68,7 +68,7 @@ def event_metrics(
         raise ValueError("there are no samples to judge")
     if lead < 0:
         raise ValueError(f"the lead must be 0 or more, not {lead}")
-    every_fired, last = _spans(alerts, len(mask))
+    every_fired, last = alert_spans(alerts, len(mask))
     fired = np.sort(every_fired[counted[every_fired]])
     starts, ends = event_ranges(mask)
     false = fired[~cover(starts - lead, ends + TOLERANCE, len(mask))[fired]]
@@ -101,10 +101,11 @@ def event_metrics(
 
 def in_alert(alerts: Iterable[Alert], length: int) -> Mask:
     """The samples from each alert's firing to its end."""
-    return cover(*_spans(alerts, length), length)
+    return cover(*alert_spans(alerts, length), length)
 
 
-def _spans(alerts: Iterable[Alert], length: int) -> tuple[Ints, Ints]:
+def alert_spans(alerts: Iterable[Alert], length: int) -> tuple[Ints, Ints]:
+    """The first and the last sample at which each alert is open."""
     spans = [(alert.fired, length - 1 if alert.end is None else alert.end) for alert in alerts]
     fired, last = np.array(spans, np.int64).reshape(-1, 2).T
     outside = fired[(fired < 0) | (fired >= length)]

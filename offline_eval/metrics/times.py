@@ -1,0 +1,38 @@
+"""Timestamps as a clock that only runs forward, and tolerances in time as samples."""
+
+import numpy as np
+
+from offline_eval.metrics.labels import Ints
+
+MINUTE = 60 * 10**9  # nanoseconds
+DAY = 1440 * MINUTE
+WEEK = 7 * DAY
+
+
+def elapsed(times: Ints) -> Ints:
+    """Nanoseconds from the first sample to each one, whatever wrong timestamps lie between.
+
+    A lone timestamp out of order takes a neighbour's place, and a clock that steps back goes on from where
+    it was. A gap counts as a day at most, or as ten usual steps if that is longer.
+
+    >>> elapsed(np.array([100, 110, 99999, 130, 140, 50, 60, 70])).tolist()
+    [0, 10, 30, 40, 40, 40, 40, 50]
+    """
+    steps = np.diff(times, prepend=times[:1])
+    if steps.min(initial=0) < 0:
+        before, after = times[:-2], times[2:]
+        inner = np.clip(times[1:-1], np.minimum(before, after), np.maximum(before, after))
+        steps = np.diff(np.concatenate([times[:1], inner, times[-1:]]), prepend=times[:1])
+    if steps.max(initial=0) > DAY:
+        np.minimum(steps, max(DAY, 10 * int(np.median(steps))), out=steps)
+    return np.cumsum(np.maximum(steps, 0, out=steps), out=steps)
+
+
+def earlier(clock: Ints, samples: Ints, duration: int) -> Ints:
+    """The first sample within `duration` before each of these, one sample back at least."""
+    return np.minimum(np.searchsorted(clock, clock[samples] - duration), samples - 1)
+
+
+def later(clock: Ints, samples: Ints, duration: int) -> Ints:
+    """The last sample within `duration` after each of these, one sample on at least."""
+    return np.maximum(np.searchsorted(clock, clock[samples] + duration, "right") - 1, samples + 1)
