@@ -11,26 +11,12 @@ from offline_eval.metrics.labels import Floats, Ints, Mask, cover, event_ranges
 from offline_eval.report.clock import Clock
 from offline_eval.report.document import channel_name, listed
 from offline_eval.report.study import Report
+from offline_eval.thinning import extremes
 
 CHANNELS = 6  # that are plotted
 MARGIN = 300  # samples that stay unthinned on each side of an alert's or an event's start
 BANDS = 2000
 LARGEST = 1e300
-
-
-def thinned(values: Floats, points: int) -> Mask:
-    """Where the lowest and the highest value lie in each of `points / 2` stretches. NaN is left out.
-
-    >>> np.flatnonzero(thinned(np.array([0, 9, 1, 2, np.nan, -7, 3, 0]), points=4)).tolist()
-    [0, 1, 5, 6]
-    """
-    width = 1 if len(values) <= points else -(-2 * len(values) // points)
-    rows = np.pad(values, (0, -len(values) % width), constant_values=np.nan).reshape(-1, width)
-    missing, offsets = np.isnan(rows), np.arange(len(rows)) * width
-    lowest, highest = np.where(missing, np.inf, rows).argmin(1), np.where(missing, -np.inf, rows).argmax(1)
-    kept = np.zeros(len(values), bool)
-    kept[offsets + lowest] = kept[offsets + highest] = True
-    return kept & ~np.isnan(values)
 
 
 def plot_data(report: Report, points: int) -> dict[str, Any]:
@@ -40,10 +26,11 @@ def plot_data(report: Report, points: int) -> dict[str, Any]:
     columns = [report.series.values[:, channel] for channel in channels]
     columns = [np.where(np.isinf(column), np.nan, column) for column in columns]
     each = points // (len(columns) + 1)
-    detail = _detail(report, each // 4)
+    detail = np.flatnonzero(_detail(report, each // 4))
 
     def line(values: Floats) -> dict[str, str]:
-        kept = np.flatnonzero(thinned(values, each) | detail & ~np.isnan(values))
+        kept = np.union1d(extremes(values, each), detail)
+        kept = kept[~np.isnan(values[kept])]
         # A clock can go back, as when summer time ends, but an axis cannot.
         positions = np.maximum.accumulate(clock.positions(kept))
         return {"x": _packed(positions), "y": _packed(values[kept].clip(-LARGEST, LARGEST))}

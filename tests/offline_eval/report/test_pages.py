@@ -3,26 +3,13 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
 
 from offline_eval import Series
 from offline_eval.report import Index, Setup, evaluate, html, summary
-from offline_eval.report.plots import thinned
 from tests.serving import wait_until
 
 HOSTILE = '</script><img src=x onerror="throw 1"><b>'
 SIZE, SPIKE = 300_000, 250_001
-
-
-@given(st.lists(st.floats(-9, 9) | st.just(np.nan), min_size=1, max_size=200), st.integers(2, 40))
-def test_thinning_keeps_an_extreme_as_far_out_beside_every_sample(numbers, points):
-    values = np.array(numbers)
-    kept, reach = np.flatnonzero(thinned(values, points)), 2 * len(values) / points + 1
-    assert len(kept) <= points + 1
-    for index in np.flatnonzero(~np.isnan(values)):
-        near = values[kept[np.abs(kept - index) <= reach]]
-        assert near.min() <= values[index] <= near.max()
 
 
 @pytest.fixture(scope="module")
