@@ -14,9 +14,10 @@ from river.anomaly import GaussianScorer
 import monitor
 from benchmarks.jobs import TRAIN, Job, in_one_chunk, multiply_adds, one_by_one, sensors
 from benchmarks.timing import Row, rates
-from monitor.detectors.base import NO_NOTES
+from monitor.detectors.base import NO_BANDS, NO_NOTES
 from monitor.detectors.mlp import detector as mlp
 from monitor.detectors.mlp.kernel import HIDDEN, WINDOW
+from monitor.detectors.times import NO_TIMES
 from monitor.detectors.usad.autoencoders import BATCH, STEPS, Autoencoders
 from monitor.detectors.usad.detector import widths
 from monitor.jit.arrays import Floats
@@ -34,7 +35,7 @@ def rows() -> Iterator[Row]:
 
 def _empty_calls(detector: Any) -> Job:
     """Calls of the compiled kernel with nothing to score."""
-    arguments = (np.empty((0, 4), np.int64), np.empty((0, 1)), np.empty(0), NO_NOTES)
+    arguments = (np.empty((0, 4), np.int64), np.empty((0, 1)), NO_TIMES, np.empty(0), NO_BANDS, NO_NOTES)
     kernel = type(detector).update_streams
     return one_by_one(lambda _: kernel(*arguments), range(10_000))
 

@@ -11,7 +11,8 @@ from numpy.typing import ArrayLike
 from monitor import detectors
 from monitor.alerts.alert import Alert, find_alerts
 from monitor.detectors.base import Direction, as_rows
-from monitor.detectors.warmup import warmup_length
+from monitor.detectors.times import as_times
+from monitor.detectors.warmup import Train, Warmup, warmup_length
 from monitor.jit.arrays import Floats, Notes
 
 
@@ -28,9 +29,10 @@ class Result:
 
 def score(
     values: ArrayLike,
-    train: int = 1000,
+    train: Train = None,
     detector: str = detectors.DEFAULT,
     *,
+    timestamps: ArrayLike | None = None,
     threshold: float = 1.0,
     debounce: int = 1,
     direction: Direction = "both",
@@ -46,7 +48,11 @@ def score(
     """
     rows = as_rows(values)
     model = detectors.detector(detector, direction=direction, history=history, **options)
-    if not isinstance(train, Integral) or train < model.min_warmup:
+    times = as_times(timestamps, len(rows))
+    warmup = Warmup.of(train, rows.shape[1], timed=timestamps is not None)
+    if timestamps is None and train is not None and Warmup.of(train).span:
+        raise ValueError(f"train is the duration {train!r}, which needs timestamps")
+    if warmup.samples < model.min_warmup:
         raise ValueError(
             f"{detector} needs a warm-up of at least {model.min_warmup} whole samples, and train is {train!r}"
         )
@@ -54,13 +60,14 @@ def score(
         raise ValueError(f"threshold must be a finite number, not {threshold}")
     if not isinstance(debounce, Integral) or debounce < 1:
         raise ValueError(f"debounce must be a whole number from 1, not {debounce!r}")
-    length = warmup_length(rows, int(train), model.min_warmup)
-    model.fit(rows[:length])
+    length = warmup_length(rows, times, warmup, model.min_warmup)
+    stamps = None if timestamps is None else times.view("datetime64[ns]")
+    model.fit(rows[:length], None if stamps is None else stamps[:length])
     if length > len(rows):
         raise ValueError(
-            f"the series has {len(rows)} samples, fewer than its warm-up of {train}: lower train"
+            f"the series has {len(rows)} samples, fewer than its warm-up of {train or length}: lower train"
         )
-    scores, located, notes = model.trace(rows[length:])
+    scores, located, _, notes = model.trace(rows[length:], None if stamps is None else stamps[length:])
     unscored = np.full(length, np.nan)
     scores = np.concatenate([unscored, scores])
     notes = np.concatenate([np.zeros_like(notes, shape=(length, notes.shape[1])), notes])

@@ -7,8 +7,9 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from monitor.alerts.notes import WIDTH
-from monitor.detectors.driver import UpdateStreams
+from monitor.detectors.driver import BAND, UpdateStreams
 from monitor.detectors.error_codes import without_error_codes
+from monitor.detectors.times import NO_TIMES, as_times
 from monitor.detectors.warmup import present
 from monitor.jit.arrays import Floats, Ints, Notes
 
@@ -17,6 +18,7 @@ SIGNS = {"up": 1.0, "down": -1.0, "both": 0.0}
 MAX_CHANNELS = 512
 STATE_FORMAT = 2  # goes up whenever the layout of any detector's state changes
 NO_NOTES = np.empty((0, WIDTH), np.int16)
+NO_BANDS = np.empty((0, 1, BAND))
 
 
 def as_rows(values: ArrayLike) -> Floats:
@@ -52,10 +54,17 @@ def _jobs(state: Floats, rows: int) -> Ints:
     return np.array([[state.ctypes.data, len(state), 0, rows]], np.int64)
 
 
-def run(update_streams: UpdateStreams, state: Floats, rows: Floats, notes: Notes = NO_NOTES) -> Floats:
+def run(
+    update_streams: UpdateStreams,
+    state: Floats,
+    rows: Floats,
+    times: Ints = NO_TIMES,
+    bands: Floats = NO_BANDS,
+    notes: Notes = NO_NOTES,
+) -> Floats:
     """The scores of one stream's next rows."""
     scores = np.empty(len(rows))
-    update_streams(_jobs(state, len(rows)), rows, scores, notes)
+    update_streams(_jobs(state, len(rows)), rows, times, scores, bands, notes)
     return scores
 
 
@@ -64,6 +73,7 @@ class Trace(NamedTuple):
 
     score: Floats
     located: Floats
+    bands: Floats  # (n, channels, 3): the expected value, and the lower and upper end of its band
     notes: Notes
 
 
@@ -91,8 +101,8 @@ class Detector(ABC):
         """The most elements that `state` can have after any fit on so many channels."""
 
     @abstractmethod
-    def _learn(self, warmup: Floats) -> Floats:
-        """The state after a warm-up of shape `(n, channels)`."""
+    def _learn(self, warmup: Floats, times: Ints) -> Floats:
+        """The state after a warm-up of shape `(n, channels)`, whose `times` may be none."""
 
     def _span(self) -> int:
         """How many of the newest samples a score speaks of."""
@@ -103,7 +113,7 @@ class Detector(ABC):
         """Everything learned so far. Scoring changes it in place."""
         return self._state
 
-    def fit(self, values: ArrayLike) -> Self:
+    def fit(self, values: ArrayLike, timestamps: ArrayLike | None = None) -> Self:
         """Learn what is normal from the warm-up, and forget all else."""
         warmup = as_rows(values)
         count = np.count_nonzero(present(warmup))
@@ -112,7 +122,8 @@ class Detector(ABC):
                 f"{self.name} needs a warm-up of at least {self.min_warmup} samples"
                 f" that are not missing, and got {count}"
             )
-        return self.resume(self._learn(without_error_codes(warmup, self.min_warmup)), warmup.shape[1])
+        times = as_times(timestamps, len(warmup))
+        return self.resume(self._learn(without_error_codes(warmup, self.min_warmup), times), warmup.shape[1])
 
     def resume(self, state: Floats, channels: int) -> Self:
         """Go on from the `state` of a detector of this kind that was fitted on so many channels."""
@@ -120,27 +131,31 @@ class Detector(ABC):
         self._address, self.channels = self._state.ctypes.data, channels
         # One sample's arguments are made once: making them takes longer than scoring it.
         self._row, self._score = np.empty((1, channels)), np.empty(1)
-        self._one = (_jobs(self._state, 1), self._row, self._score, NO_NOTES)
+        self._one = (_jobs(self._state, 1), self._row, NO_TIMES, self._score, NO_BANDS, NO_NOTES)
         return self
 
-    def update(self, values: ArrayLike) -> Any:
+    def update(self, values: ArrayLike, timestamps: ArrayLike | None = None) -> Any:
         """The scores of the next samples; one number for one sample (a float, or a flat row of channels)."""
-        if self.channels == 1 and isinstance(values, float):
+        if timestamps is None and self.channels == 1 and isinstance(values, float):
             self._row[0, 0] = values
-        elif type(values) is np.ndarray and values.shape == (self.channels,) and self.channels > 1:
+        elif timestamps is None and type(values) is np.ndarray and values.shape == (self.channels,) != (1,):
             self._row[0] = values
         else:
-            scores = run(type(self).update_streams, self._state, self._checked(values))
+            rows = self._checked(values)
+            scores = run(type(self).update_streams, self._state, rows, as_times(timestamps, len(rows)))
             return scores.item() if len(scores) == 1 and np.ndim(values) == (self.channels > 1) else scores
         type(self).update_streams(*self._one)
         return self._score.item()
 
-    def trace(self, values: ArrayLike) -> Trace:
-        """Like `update` on a chunk, with the located scores and the notes that explain alerts."""
+    def trace(self, values: ArrayLike, timestamps: ArrayLike | None = None) -> Trace:
+        """Like `update` on a chunk, with the located scores, the bands, and the notes that explain alerts."""
         rows = self._checked(values)
         notes = np.zeros((len(rows), WIDTH), np.int16)
-        scores = run(type(self).update_streams, self._state, rows, notes)
-        return Trace(scores, spread_back(scores, self._span()), notes)
+        bands = np.full((*rows.shape, BAND), np.nan)
+        scores = run(
+            type(self).update_streams, self._state, rows, as_times(timestamps, len(rows)), bands, notes
+        )
+        return Trace(scores, spread_back(scores, self._span()), bands, notes)
 
     def _checked(self, values: ArrayLike) -> Floats:
         """The next samples as rows as wide as the warm-up's."""

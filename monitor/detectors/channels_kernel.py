@@ -13,7 +13,8 @@ import numpy as np
 from numba import carray
 
 from monitor.alerts.notes import ADAPTED, BLAME, BLAMED, KIND, LAG, WIDTH
-from monitor.detectors.driver import UpdateStreams, unpack
+from monitor.detectors.driver import BAND, UpdateStreams, unpack
+from monitor.detectors.times import NO_TIMES
 from monitor.detectors.welford import welford
 from monitor.jit.arrays import Floats, Ints, Notes
 from monitor.jit.compiler import kernel
@@ -22,7 +23,7 @@ from monitor.jit.pointers import pointer, stack
 
 START, STOP, LATE, COLUMNS = range(4)
 BLOCK = 256  # rows that one channel scores before the next has its turn
-_RANKS, _NOTES = BLOCK * BLAMED, BLOCK * WIDTH
+_RANKS, _BANDS, _NOTES = BLOCK * BLAMED, BLOCK * BAND, BLOCK * WIDTH
 
 
 @kernel(inline="always")
@@ -68,11 +69,21 @@ def _highest(
 
 
 @kernel
-def _block(update: int, combine: int, state: Floats, values: Floats, scores: Floats, notes: Notes) -> None:
+def _block(
+    update: int,
+    combine: int,
+    state: Floats,
+    values: Floats,
+    times: Ints,
+    scores: Floats,
+    bands: Floats,
+    notes: Notes,
+) -> None:
     rows, channels = values.shape
     column = carray(stack(BLOCK, np.float64), rows)
     own = carray(stack(BLOCK, np.float64), rows)
     worst = carray(stack(_RANKS, np.float64), (rows, BLAMED))
+    own_bands = carray(stack(_BANDS, np.float64), (len(bands), BAND))
     own_notes = carray(stack(_NOTES, np.int16), notes.shape)
     for channel in range(channels):
         for row in range(rows):
@@ -80,29 +91,64 @@ def _block(update: int, combine: int, state: Floats, values: Floats, scores: Flo
         for row in range(len(own_notes)):
             for position in range(BLAME):
                 own_notes[row, position] = 0
+        for row in range(len(bands)):
+            for part in range(BAND):
+                own_bands[row, part] = math.nan
         if state[COLUMNS * channel + LATE]:
             welford(_channel_state(state, channel), column, own)
         else:
-            call(update, (_channel_state(state, channel), column, own, own_notes))
+            call(update, (_channel_state(state, channel), column, times, own, own_bands, own_notes))
+        for row in range(len(bands)):
+            for part in range(BAND):
+                bands[row, channel, part] = own_bands[row, part]
         call(combine, (state, channel, values, own, own_notes, scores))
         _blame(channel, own, own_notes, worst, notes)
 
 
 @kernel
-def _streams(update: int, combine: int, jobs: Ints, values: Floats, scores: Floats, notes: Notes) -> None:
+def _streams(
+    update: int,
+    combine: int,
+    jobs: Ints,
+    values: Floats,
+    times: Ints,
+    scores: Floats,
+    bands: Floats,
+    notes: Notes,
+) -> None:
+    column = carray(pointer(values.ctypes.data, np.float64), len(values))
+    column_bands = carray(pointer(bands.ctypes.data, np.float64), (len(bands), BAND))
     for job in range(len(jobs)):
         state, start, stop = unpack(jobs, job)
         if values.shape[1] == 1:
-            column = carray(pointer(values.ctypes.data + 8 * start, np.float64), stop - start)
-            call(update, (_channel_state(state, 0), column, scores[start:stop], notes[start:stop]))
+            call(
+                update,
+                (
+                    _channel_state(state, 0),
+                    column[start:stop],
+                    times[start:stop],
+                    scores[start:stop],
+                    column_bands[start:stop],
+                    notes[start:stop],
+                ),
+            )
             continue
         for first in range(start, stop, BLOCK):
             last = min(first + BLOCK, stop)
-            _block(update, combine, state, values[first:last], scores[first:last], notes[first:last])
+            _block(
+                update,
+                combine,
+                state,
+                values[first:last],
+                times[first:last],
+                scores[first:last],
+                bands[first:last],
+                notes[first:last],
+            )
 
 
 def each_channel(update: Any, combine: Any = _highest) -> UpdateStreams:
-    """`update_streams` from a kernel for one channel, `update(state, values, scores, notes)`.
+    """`update_streams` from a kernel for one channel, `update(state, values, times, scores, bands, notes)`.
 
     Of many channels, the kernel `combine(state, channel, values, own, own_notes, scores)` folds each one's
     `own` scores into the rows'. It may change `own` and `own_notes`, by which blame is shared out. By default
@@ -112,11 +158,13 @@ def each_channel(update: Any, combine: Any = _highest) -> UpdateStreams:
     @functools.cache
     def addresses() -> tuple[int, int]:
         flat, rows, notes = np.empty(0), np.empty((0, 0)), np.empty((0, 0), np.int16)
-        return address_of(update, flat, flat, flat, notes), address_of(
+        return address_of(update, flat, flat, NO_TIMES, flat, rows, notes), address_of(
             combine, flat, 0, rows, flat, notes, flat
         )
 
-    def update_streams(jobs: Ints, values: Floats, scores: Floats, notes: Notes) -> None:
-        _streams(*addresses(), jobs, values, scores, notes)
+    def update_streams(
+        jobs: Ints, values: Floats, times: Ints, scores: Floats, bands: Floats, notes: Notes
+    ) -> None:
+        _streams(*addresses(), jobs, values, times, scores, bands, notes)
 
     return update_streams

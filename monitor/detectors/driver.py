@@ -1,9 +1,11 @@
 """The jobs of a batch, by which one call from Python runs a detector over any number of streams.
 
-A detector's `update_streams(jobs, values, scores, notes)` scores `values[start:stop]` for each row
-`(address, size, start, stop)` of `jobs`. A job names a stream's state by address, since Numba unpacks a list
-of arrays far more slowly than it scores a sample. The caller keeps those arrays alive, and passes notes that
-are all zero or have no rows.
+A detector's `update_streams(jobs, values, times, scores, bands, notes)` scores `values[start:stop]` for each
+row `(address, size, start, stop)` of `jobs`. A job names a stream's state by address, since Numba unpacks a
+list of arrays far more slowly than it scores a sample. The caller keeps those arrays alive.
+
+`times` are Unix nanoseconds, which a detector that was fitted without any ignores. `bands` has the shape
+`(rows, channels, BAND)` and starts as NaN; `notes` start as zeros. Each of the three may have no rows.
 """
 
 from collections.abc import Callable
@@ -15,7 +17,9 @@ from monitor.jit.arrays import Floats, Ints, Notes
 from monitor.jit.compiler import kernel
 from monitor.jit.pointers import pointer
 
-UpdateStreams = Callable[[Ints, Floats, Floats, Notes], None]
+EXPECTED, LOWER, UPPER, BAND = range(4)
+
+UpdateStreams = Callable[[Ints, Floats, Ints, Floats, Floats, Notes], None]
 
 
 @kernel(inline="always")

@@ -1,12 +1,22 @@
 """Where a warm-up ends, and what of one channel's warm-up is fit to learn from."""
 
+from datetime import timedelta
+from numbers import Integral
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from monitor.detectors import welford
-from monitor.jit.arrays import Floats
+from monitor.detectors.times import SECOND, nanoseconds
+from monitor.jit.arrays import Floats, Ints
+
+TRAIN, WEEK = 1000, 604_800 * SECOND  # by default, a warm-up is the shorter of these
+MAX_TRAIN = 1_000_000
+MAX_WARMUP_VALUES = 20_000_000  # samples times channels
+GAPS = 4  # it takes so many gaps to fill a warm-up's span, so one wrong timestamp cannot
+
+Train = int | str | timedelta | np.timedelta64 | None
 
 GAP = 4.0  # an outlier lies this many times further from the median than the next sample in
 OUTLIERS = 0.05  # the largest share of a warm-up that can be outliers
@@ -17,16 +27,44 @@ def present(rows: Floats) -> NDArray[np.bool_]:
     return np.logical_or.reduce(np.isfinite(rows), axis=1)
 
 
-def warmup_length(rows: Floats, train: int, minimum: int) -> int:
-    """`train`, or as many more rows as it takes for `minimum` of them to be present.
+class Warmup(NamedTuple):
+    """A warm-up ends after so many `samples`, or once it spans so many nanoseconds; 0 is no `span`."""
+
+    samples: int
+    span: int = 0
+
+    @classmethod
+    def of(cls, train: Train, channels: int = 1, timed: bool = True) -> "Warmup":
+        """What the setting `train` means. Without timestamps a duration counts as the default.
+
+        >>> Warmup.of(500), Warmup.of("2s"), Warmup.of(None, timed=False)
+        (Warmup(samples=500, span=0), Warmup(samples=1000000, span=2000000000), Warmup(samples=1000, span=0))
+        """
+        if isinstance(train, str | timedelta | np.timedelta64):
+            longest = cls(min(MAX_TRAIN, MAX_WARMUP_VALUES // channels), nanoseconds(train))
+            return longest if timed else cls(TRAIN)
+        if train is None:
+            return cls(TRAIN, WEEK * timed)
+        if not isinstance(train, Integral):
+            raise ValueError(f'train is {train!r}: give a whole number of samples, or a duration like "7d"')
+        return cls(int(train))
+
+
+def warmup_length(rows: Floats, times: Ints, warmup: Warmup, minimum: int) -> int:
+    """The rows that a warm-up takes, with as many more as it takes for `minimum` of them to be present.
 
     If there never are so many, it is all the rows.
 
-    >>> warmup_length(np.array([[1.0], [np.nan], [2.0], [3.0], [4.0]]), train=3, minimum=3)
+    >>> warmup_length(np.array([[1.0], [np.nan], [2.0], [3.0], [4.0]]), np.arange(5), Warmup(3), minimum=3)
     4
     """
-    if np.count_nonzero(present(rows[:train])) >= minimum:
-        return train
+    length = warmup.samples
+    if warmup.span:
+        elapsed = np.diff(times[:length]).clip(0, warmup.span // GAPS).cumsum()
+        if (within := int(np.searchsorted(elapsed, warmup.span))) < len(elapsed):
+            length = within + 1
+    if np.count_nonzero(present(rows[:length])) >= minimum:
+        return length
     return min(int(np.searchsorted(np.cumsum(present(rows)), minimum)) + 1, len(rows))
 
 

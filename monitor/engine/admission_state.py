@@ -14,8 +14,10 @@ SKEW = 600 * SECOND  # how far a sender's clock may run ahead without a reason
 
 # Flags of a run, which is one stream's rows in a batch.
 TIMED = 1  # the sender gave the timestamps
-COUNTER = 2  # the source calls the stream a counter
+COUNTER = 2  # the source declares the stream a counter
 ENDED = 4  # no more is expected after these rows
+GAUGE = 8  # the source declares that the stream is no counter
+SUFFIX = 16  # its name suggests a counter, which its values may refute
 
 # Verdicts on a run. All but the first leave its stream as it was.
 ADMITTED, IGNORED, INVALID, AHEAD, HOLE, WIDTH, FULL = range(7)

@@ -11,6 +11,7 @@ from monitor.alerts.notes import WIDTH
 from monitor.alerts.policy import EPISODE
 from monitor.alerts.severity import CRITICAL, severity
 from monitor.detectors import DETECTORS
+from monitor.detectors.base import NO_BANDS
 from monitor.engine import dispatch
 from monitor.engine.definition import Definition
 from monitor.engine.dispatch import DORMANT, FAILED, PROGRESS, SCORING, WAITING, WARMING
@@ -240,10 +241,10 @@ class Scorer:
     def _run(self, rows: Rows, jobs: Ints, codes: Ints) -> None:
         notes = np.zeros((rows.size, WIDTH), np.int16)
         if (codes == codes[0]).all():
-            _KERNELS[int(codes[0])](jobs, rows.values, rows.scores, notes)
+            _KERNELS[int(codes[0])](jobs, rows.values, rows.times, rows.scores, NO_BANDS, notes)
         else:
             for code in np.unique(codes).tolist():
-                _KERNELS[code](jobs[codes == code], rows.values, rows.scores, notes)
+                _KERNELS[code](jobs[codes == code], rows.values, rows.times, rows.scores, NO_BANDS, notes)
         room = policy.room.py_func(rows.size) + 2 * len(jobs)
         changed, owners = np.empty(room, EPISODE), np.empty(room, np.int32)
         count = dispatch.judge(

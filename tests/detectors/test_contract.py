@@ -10,7 +10,8 @@ import pytest
 import monitor
 from monitor.alerts.alert import find_alerts
 from monitor.detectors import DETECTORS
-from monitor.detectors.base import NO_NOTES
+from monitor.detectors.base import NO_BANDS, NO_NOTES
+from monitor.detectors.times import NO_TIMES
 
 TRAIN = 1000
 REACH = 30  # an alert may fire this many samples after its cause
@@ -212,7 +213,7 @@ def test_notes_and_located_scores_come_with_the_same_scores(name, channels):
     values = noise(channels)
     values[3000, -1] += 15
     values[2000] = np.nan
-    score, located, _ = fitted(name, channels).trace(values[TRAIN:])
+    score, located, *_ = fitted(name, channels).trace(values[TRAIN:])
     np.testing.assert_array_equal(score, scores_of(name, values)[TRAIN:])
     np.testing.assert_array_equal(np.isnan(located), np.isnan(score))
     assert abs(TRAIN + np.nanargmax(located) - 3000) <= 100
@@ -226,7 +227,7 @@ def test_streams_in_one_batch_score_as_they_do_alone(name, channels):
     states = [np.concatenate([[0.0], fitted(name, channels).state])[1:] for _ in bounds]
     jobs = np.array([(s.ctypes.data, len(s), *rows) for s, rows in zip(states, bounds, strict=True)])
     scores = np.empty(len(values))
-    DETECTORS[name].update_streams(jobs, values, scores, NO_NOTES)
+    DETECTORS[name].update_streams(jobs, values, NO_TIMES, scores, NO_BANDS, NO_NOTES)
     alone = [fitted(name, channels).update(values[start:stop]) for start, stop in bounds]
     np.testing.assert_array_equal(scores, np.concatenate(alone))
 
@@ -252,7 +253,7 @@ def test_the_faulty_channel_is_blamed_first(name):
     values = noise(3)
     for channel, index in enumerate([2000, 3000, 4000]):
         values[index, channel] += 15
-    scores, _, notes = fitted(name, 3).trace(values[TRAIN:])
+    scores, *_, notes = fitted(name, 3).trace(values[TRAIN:])
     loudest = sorted(find_alerts(scores, notes=notes), key=lambda alert: alert.peak)[-3:]
     assert {(round(alert.fired, -3) + TRAIN, alert.blame[0]) for alert in loudest} == {
         (2000, 0),

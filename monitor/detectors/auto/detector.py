@@ -12,7 +12,7 @@ from monitor.detectors.base import Direction, Trace, spread_back
 from monitor.detectors.channels import ChannelDetector
 from monitor.detectors.channels_kernel import COLUMNS
 from monitor.detectors.warmup import standardise
-from monitor.jit.arrays import Floats, Notes
+from monitor.jit.arrays import Floats, Ints, Notes
 
 HISTORY = 2048
 HISTORIES = range(128, 2**16 + 1)
@@ -73,17 +73,22 @@ class Auto(ChannelDetector):
         if self.history not in HISTORIES:
             raise ValueError(f"history must be from {HISTORIES[0]} to {HISTORIES[-1]}, not {history}")
 
-    def trace(self, values: ArrayLike) -> Trace:
+    def trace(self, values: ArrayLike, timestamps: ArrayLike | None = None) -> Trace:
         if self.channels != 1:
-            return super().trace(values)
+            return super().trace(values, timestamps)
         column = self._checked(values)[:, 0]
         scores, notes = np.empty(len(column)), np.zeros((len(column), WIDTH), np.int16)
-        return Trace(scores, locate(self.state[COLUMNS:], column, scores, notes), notes)
+        return Trace(
+            scores,
+            locate(self.state[COLUMNS:], column, scores, notes),
+            np.full((len(column), 1, 3), np.nan),
+            notes,
+        )
 
     def _channel_size(self) -> int:
         return ensemble.state_size(self.history)
 
-    def _learn_channel(self, warmup: Floats) -> Floats:
+    def _learn_channel(self, warmup: Floats, times: Ints) -> Floats:
         values, center, unit = in_deviations(warmup)
         state, readings = ensemble.study(values, self.history)
         calibrate(state, readings, Tuning())

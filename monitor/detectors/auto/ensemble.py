@@ -23,7 +23,8 @@ from monitor.detectors.auto.members import (
 from monitor.detectors.auto.signals import ERROR, EXCESS, LEVEL, MISS, ORDER, SLOPE, VALUE
 from monitor.detectors.auto.surprise import HORIZON
 from monitor.detectors.auto.verdict import VOTERS
-from monitor.detectors.base import NO_NOTES
+from monitor.detectors.base import NO_BANDS, NO_NOTES
+from monitor.detectors.times import NO_TIMES
 from monitor.detectors.warmup import filled
 from monitor.jit.arrays import Floats, Records
 
@@ -138,13 +139,13 @@ def study(values: Floats, history: int) -> tuple[Floats, Floats]:
     tables = state[: auto.TABLES]
     blank, rehearsal = tables.copy(), values[-REHEARSAL:]
     members["first"] = len(values)
-    auto.update(state, rehearsal, np.empty(len(rehearsal)), NO_NOTES)
+    auto.update(state, rehearsal, NO_TIMES, np.empty(len(rehearsal)), NO_BANDS[:, 0], NO_NOTES)
     steps = members["steps"].copy()
     tables[:] = blank
     members["steps"] = members["first"] = steps
     members["reach"] = np.where(members["measure"] >= RHYTHM, 0, steps)  # the seam would break a rhythm
     early, late = values[:-HORIZON], values[-HORIZON:]
     readings = np.empty((len(MEMBERS), len(late)))
-    auto.update(state, early, np.empty(len(early)), NO_NOTES)
+    auto.update(state, early, NO_TIMES, np.empty(len(early)), NO_BANDS[:, 0], NO_NOTES)
     auto.trace(state, late, np.empty(len(late)), NO_NOTES, readings)
     return state, readings

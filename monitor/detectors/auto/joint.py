@@ -70,8 +70,8 @@ class JointAuto(Auto):
     def _span(self) -> int:
         return round(1 / RATES[joint.LEVEL])
 
-    def _learn(self, warmup: Floats) -> Floats:
-        own = super()._learn(warmup)
+    def _learn(self, warmup: Floats, times: Ints) -> Floats:
+        own = super()._learn(warmup, times)
         if warmup.shape[1] == 1:
             return own
         return np.concatenate([own, self._learn_jointly(warmup[present(warmup)])])

@@ -13,7 +13,7 @@ from monitor.detectors.auto.outliers import OUTLIERS, rank_outliers
 from monitor.detectors.auto.signals import SIGNALS, SOURCE, derive
 from monitor.detectors.auto.surprise import YARDSTICK, judge
 from monitor.detectors.auto.verdict import MEMBERS, VERDICT, weigh
-from monitor.jit.arrays import Floats, Notes, Records
+from monitor.jit.arrays import Floats, Ints, Notes, Records
 from monitor.jit.compiler import kernel
 from monitor.jit.pointers import pointer, stack
 
@@ -76,6 +76,6 @@ def trace(state: Floats, values: Floats, scores: Floats, notes: Notes, evidence:
 
 
 @kernel
-def update(state: Floats, values: Floats, scores: Floats, notes: Notes) -> None:
+def update(state: Floats, values: Floats, _times: Ints, scores: Floats, _bands: Floats, notes: Notes) -> None:
     """Score one channel's values."""
     trace(state, values, scores, notes, carray(pointer(state.ctypes.data, np.float64), (0, 0)))

@@ -8,7 +8,7 @@ from monitor.detectors.channels_kernel import COLUMNS, LATE, START
 from monitor.detectors.matrix_profile import kernel as layout
 from monitor.detectors.warmup import filled, standardise
 from monitor.detectors.welford import RESOLUTION
-from monitor.jit.arrays import Floats
+from monitor.jit.arrays import Floats, Ints
 
 HISTORY = 2048
 HISTORIES = range(64, 2**20 + 1)
@@ -79,7 +79,7 @@ class MatrixProfile(ChannelDetector):
         table = self.state[: self.channels * COLUMNS].reshape(-1, COLUMNS).astype(int)
         return int(self.state[table[table[:, LATE] == 0, START] + layout.WINDOW].max(initial=1))
 
-    def _learn_channel(self, warmup: Floats) -> Floats:
+    def _learn_channel(self, warmup: Floats, times: Ints) -> Floats:
         scaled, scale = standardise(warmup)
         values = filled(scaled)[np.isfinite(warmup)]
         reach = min(len(values), self.history)

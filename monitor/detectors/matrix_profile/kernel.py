@@ -13,7 +13,7 @@ from numba import carray
 
 from monitor.alerts.notes import KIND, SHAPE
 from monitor.detectors.channels_kernel import each_channel
-from monitor.jit.arrays import Floats, Notes
+from monitor.jit.arrays import Floats, Ints, Notes
 from monitor.jit.compiler import kernel
 from monitor.jit.pointers import pointer
 from monitor.jit.tape import SLACK, head, rewind
@@ -122,7 +122,9 @@ def profile(state: Floats, values: Floats, scores: Floats, reach: int) -> None:
 
 
 @kernel
-def _channel(state: Floats, values: Floats, scores: Floats, notes: Notes) -> None:
+def _channel(
+    state: Floats, values: Floats, _times: Ints, scores: Floats, _bands: Floats, notes: Notes
+) -> None:
     profile(state, values, scores, int(state[HISTORY]))
     for row in range(len(notes)):
         notes[row, KIND] = SHAPE

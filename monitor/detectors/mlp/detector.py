@@ -6,10 +6,11 @@ from typing import Any
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
-from monitor.detectors.base import NO_NOTES
+from monitor.detectors.base import NO_BANDS, NO_NOTES
 from monitor.detectors.channels import ChannelDetector
 from monitor.detectors.mlp import kernel as mlp
 from monitor.detectors.mlp import steps
+from monitor.detectors.times import NO_TIMES
 from monitor.detectors.warmup import standardise
 from monitor.detectors.welford import RESOLUTION
 from monitor.jit.arrays import Floats, Ints
@@ -55,7 +56,7 @@ class Mlp(ChannelDetector):
     def _channel_size(self) -> int:
         return mlp.SIZE
 
-    def _learn_channel(self, warmup: Floats) -> Floats:
+    def _learn_channel(self, warmup: Floats, times: Ints) -> Floats:
         warmup, stride, since = _thinned(warmup)
         scaled, scale = standardise(warmup)
         spread = float(np.nanstd(scaled))
@@ -120,7 +121,7 @@ def _rehearse(state: Floats, window: Floats, warmup: Floats, held_out: Ints) -> 
         state[mlp.SINGLES :].view(np.float32)[mlp.RECENT :] = window
         state[[mlp.GAP, mlp.DOUBT]] = 0
         state[mlp.STEP + steps.DEVIATION] = np.inf  # no step while it is fitted
-        mlp.update(state, warmup[mlp.WINDOW :], scores, NO_NOTES)
+        mlp.update(state, warmup[mlp.WINDOW :], NO_TIMES, scores, NO_BANDS[:, 0], NO_NOTES)
         if not scores[held_out].max() > QUIET:
             return
         state[mlp.LEVEL] *= OVER_LARGEST

@@ -12,7 +12,7 @@ from monitor.detectors.channels_kernel import each_channel
 from monitor.detectors.mlp.steps import MOVED, OFFSET, follow, stirred
 from monitor.detectors.mlp.steps import SIZE as STEP_SIZE
 from monitor.detectors.welford import HIGHEST, directed
-from monitor.jit.arrays import Floats, Notes, Singles
+from monitor.jit.arrays import Floats, Ints, Notes, Singles
 from monitor.jit.compiler import kernel
 from monitor.jit.dense import singles, tile
 from monitor.jit.pointers import stack
@@ -102,7 +102,7 @@ def due(since: Any, stride: int) -> Any:
 
 
 @kernel
-def update(state: Floats, values: Floats, scores: Floats, notes: Notes) -> None:
+def update(state: Floats, values: Floats, _times: Ints, scores: Floats, _bands: Floats, notes: Notes) -> None:
     """Score one channel's values."""
     first, stride = 0, int(state[STRIDE])
     while first < len(values):

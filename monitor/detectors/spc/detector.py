@@ -8,7 +8,7 @@ from monitor.detectors import welford
 from monitor.detectors.channels import ChannelDetector
 from monitor.detectors.spc import kernel as spc
 from monitor.detectors.warmup import moments
-from monitor.jit.arrays import Floats
+from monitor.jit.arrays import Floats, Ints
 
 SIGMAS = 3.0
 
@@ -25,14 +25,14 @@ class Spc(ChannelDetector):
     update_streams = spc.update_streams
     late_sigmas = SIGMAS
 
-    def update(self, values: ArrayLike) -> Any:
+    def update(self, values: ArrayLike, timestamps: ArrayLike | None = None) -> Any:
         # Passing the arrays of `update_streams` takes a hundred times as long as this score.
         if isinstance(values, float) and self.channels == 1:
             return spc.value_scorer()(self._address, values)
-        return super().update(values)
+        return super().update(values, timestamps)
 
     def _channel_size(self) -> int:
         return welford.SIZE
 
-    def _learn_channel(self, warmup: Floats) -> Floats:
+    def _learn_channel(self, warmup: Floats, times: Ints) -> Floats:
         return moments(warmup, SIGMAS, self.sign)

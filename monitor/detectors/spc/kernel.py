@@ -8,13 +8,15 @@ from numba import carray, types
 
 from monitor.detectors.channels_kernel import COLUMNS, each_channel
 from monitor.detectors.welford import SIZE, welford
-from monitor.jit.arrays import Floats, Notes
+from monitor.jit.arrays import Floats, Ints, Notes
 from monitor.jit.compiler import kernel
 from monitor.jit.pointers import pointer, stack
 
 
 @kernel
-def _channel(state: Floats, values: Floats, scores: Floats, _notes: Notes) -> None:
+def _channel(
+    state: Floats, values: Floats, _times: Ints, scores: Floats, _bands: Floats, _notes: Notes
+) -> None:
     welford(state, values, scores)
 
 

@@ -10,7 +10,7 @@ from monitor.detectors.channels import ChannelDetector
 from monitor.detectors.usad import kernel as usad
 from monitor.detectors.usad.autoencoders import Autoencoders
 from monitor.detectors.warmup import filled, moments, present, standardise
-from monitor.jit.arrays import Floats
+from monitor.jit.arrays import Floats, Ints
 from monitor.jit.dense import pack, padded
 
 HELD_OUT = 0.2  # the last share of the warm-up, which the networks never see
@@ -59,7 +59,7 @@ class Usad(Detector):
     def _span(self) -> int:
         return self.window
 
-    def _learn(self, warmup: Floats) -> Floats:
+    def _learn(self, warmup: Floats, times: Ints) -> Floats:
         rows = np.flatnonzero(present(warmup))
         table, scaled = self._scale(warmup[rows])
         sizes = widths(self.window * scaled.shape[1])

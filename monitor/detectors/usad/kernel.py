@@ -104,7 +104,9 @@ def _stream(state: Floats, values: Floats, scores: Floats, notes: Notes) -> None
 
 
 @kernel
-def update_streams(jobs: Ints, values: Floats, scores: Floats, notes: Notes) -> None:
+def update_streams(
+    jobs: Ints, values: Floats, _times: Ints, scores: Floats, _bands: Floats, notes: Notes
+) -> None:
     for job in range(len(jobs)):
         state, start, stop = unpack(jobs, job)
         _stream(state, values[start:stop], scores[start:stop], notes[start:stop])
