@@ -3,8 +3,10 @@
 import asyncio
 import contextlib
 import logging
+import operator
 import shutil
 import time
+from collections import Counter
 from pathlib import Path
 
 import filelock
@@ -16,6 +18,7 @@ from monitor.engine.catalog import Catalog
 from monitor.engine.records import Tick
 from monitor.service.config import Config
 from monitor.shard.shard import CHECKPOINT_VALUES, Shard, UnavailableError
+from monitor.shard.view import Totals, View
 from monitor.storage.journal import SqliteJournal
 
 log = logging.getLogger(__name__)
@@ -33,6 +36,7 @@ class Node:
         self.folder = Path(config.data_dir).resolve()
         self.shards: dict[int, Shard] = {}
         self.catalog: Catalog | None = None  # of all streams, where one shard has them all for good
+        self.directory: View | None = None  # numbers the streams, where one shard has them all for good
         self.disk_free = 0
         self.turned_away = 0  # requests answered with 503
         self.reloaded = True  # False after a configuration was refused
@@ -53,7 +57,7 @@ class Node:
         """Get ready for requests, which will come to `port`."""
         shard = Shard(self.folder, SqliteJournal(self.folder / "journal.db"))
         await asyncio.to_thread(shard.open)
-        self.shards[0], self.catalog = shard, shard.catalog
+        self.shards[0], self.catalog, self.directory = shard, shard.catalog, shard.view
         await self.configure(self.config)
         await asyncio.to_thread(shard.drain, CATCH_UP)
 
@@ -65,6 +69,27 @@ class Node:
     def shard(self, name: str) -> Shard:
         """The shard of a stream, whether or not the stream exists."""
         return self.shards[0]
+
+    def view(self, name: str) -> View:
+        return self.shard(name).view
+
+    def views(self) -> list[View]:
+        return [shard.view for shard in list(self.shards.values())]
+
+    def totals(self) -> Totals:
+        totals = Totals(0, 0, 0, 0, 0, 0, Counter(), Counter())
+        for view in self.views():
+            totals = Totals._make(map(operator.add, totals, view.totals()))
+        return totals
+
+    @property
+    def backlog(self) -> int:
+        """Values taken in but not yet scored."""
+        return sum(shard.backlog for shard in list(self.shards.values()))
+
+    def name_of(self, batch: Batch, run: int) -> str:
+        """The stream of a run, in a batch that was given to `write`."""
+        return self.directory.name_of(batch, run) if self.directory else batch.names[~int(batch.streams[run])]
 
     async def write(self, batch: Batch) -> Outcome:
         """Store a batch of any streams, given by name or by their number in `catalog`."""
@@ -92,10 +117,15 @@ class Node:
             backlog += shard.backlog
         return "the backlog of samples to score is full" if backlog >= self.config.max_backlog else None
 
-    def require_room(self) -> None:
+    def require_room(self, name: str | None = None) -> None:
+        """Raise unless samples can be taken just now, of the stream `name` if one is given."""
         if trouble := self.trouble():
             self._since = time.time_ns()
             raise UnavailableError(trouble)
+        if name is not None:
+            shard, share = self.shard(name), self.config.max_backlog // 4
+            if shard.backlog > share and shard.view.backlog_of(name) > share:
+                raise UnavailableError("this stream's share of the backlog is full")
 
     async def run(self) -> None:
         """Do the chores every second, until cancelled or until a shard's scoring crashes."""

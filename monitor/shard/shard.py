@@ -24,10 +24,11 @@ from monitor.engine.rows import Rows
 from monitor.engine.scorer import Scorer
 from monitor.engine.settings import Rules
 from monitor.engine.silence import overdue
-from monitor.jit.arrays import Ints
+from monitor.jit.arrays import Floats, Ints
 from monitor.shard.fitter import LOST
 from monitor.shard.intake import Intake
 from monitor.shard.keeper import Keeper
+from monitor.shard.view import View
 from monitor.shard.worker import Cut, Worker
 from monitor.storage.database import DISK_ERRORS
 from monitor.storage.folder import Folder
@@ -87,6 +88,7 @@ class Shard:
             self._admitted = sum(
                 event.values.size for event in checkpoint.scorer.parked if isinstance(event, Rows)
             )
+        self.view = View(self.catalog, self._applying, self.scorer, self.store, self.snapshots, self.skipped)
         self.position = self._cut_position = checkpoint.position if checkpoint else 0
         self.keeper = Keeper(self.store, self.snapshots, self.scorer, self._journal.trim)
         step = checkpoint.step if checkpoint else 0
@@ -236,6 +238,17 @@ class Shard:
     def scored(self, number: int) -> int:
         progress = self.scorer.progress
         return int(progress["scored"][number]) if number < len(progress) else 0
+
+    async def scores(self, name: str, indices: Ints) -> Floats:
+        """A stream's scores at these indices, once it has them. NaN for -1, or a row that is not kept."""
+        scores = np.full(len(indices), np.nan)
+        if len(stored := indices[indices >= 0]):
+            stream, stop = self.view.find(name), int(stored.max()) + 1
+            await self.wait_scored(stream.number, stop)
+            rows = await asyncio.to_thread(self.view.read, stream, int(stored.min()), stop)
+            kept = np.isin(indices, rows.indices)
+            scores[kept] = rows.scores[rows.indices.searchsorted(indices[kept])]
+        return scores
 
     async def wait_scored(self, number: int, samples: int) -> None:
         while True:
