@@ -18,6 +18,7 @@ from monitor.engine.records import Adjust, Command, Delete, End, Label, LimitErr
 from monitor.engine.settings import Overrides
 from monitor.ingest import json_samples
 from monitor.service import views
+from monitor.service.listing import AlertsQuery, Index, StreamsQuery
 from monitor.service.web import NODE, read_body, read_query, reply
 from monitor.shard.shard import Shard, UnavailableError
 from monitor.storage.scorelog import as_table
@@ -27,23 +28,6 @@ routes = web.RouteTableDef()
 STREAM = "/v1/streams/{id:[^/]+}"  # the plain {id} would not match a name with braces
 PAGE_VALUES = 1_000_000
 INLINE_BYTES = 1 << 18  # a larger body is decoded off the event loop
-
-Index = Annotated[int, Meta(ge=0, le=1 << 62)]
-
-
-class Page(Struct, forbid_unknown_fields=True):
-    start: Index = 0
-    limit: Annotated[int, Meta(ge=0, le=100_000)] = 1000
-
-
-class StreamsQuery(Page):
-    search: str = ""
-    order: Literal["name", "worst"] = "name"
-
-
-class AlertsQuery(Page):
-    stream: str | None = None
-    active: bool = False
 
 
 class SamplesQuery(Struct, forbid_unknown_fields=True):
