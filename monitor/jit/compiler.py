@@ -11,6 +11,8 @@ from typing import Any
 import numba
 import platformdirs
 
+from monitor.jit.plain import interpreted
+
 _ROOT = Path(__file__).parents[2]
 
 
@@ -32,6 +34,8 @@ def kernel(function: Callable[..., Any] | None = None, **options: Any) -> Any:
     """
     if function is None:
         return functools.partial(kernel, **options)
+    if numba.config.DISABLE_JIT:
+        return interpreted(function)
     njit = functools.partial(numba.njit, **{"nogil": True, "error_model": "numpy", **options})
     chosen = numba.config.CACHE_DIR
     folder = Path(chosen or platformdirs.user_cache_path("sigmawatch"), "kernels", numba.__version__)

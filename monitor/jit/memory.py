@@ -1,0 +1,53 @@
+"""Arrays over memory that a kernel already has, so that scoring never allocates."""
+
+import ctypes
+from typing import Any
+
+import numpy as np
+from numba import carray, types
+from numba.core import cgutils
+from numba.extending import intrinsic
+from numpy.typing import NDArray
+
+from monitor.jit.arrays import Floats
+from monitor.jit.compiler import kernel
+from monitor.jit.plain import twin, with_attributes
+
+
+@intrinsic
+def _pointer(_context: Any, address: Any, dtype: Any) -> Any:
+    result = types.CPointer(dtype.dtype)
+
+    def generate(context: Any, builder: Any, _signature: Any, arguments: Any) -> Any:
+        return builder.inttoptr(arguments[0], context.get_value_type(result))
+
+    return result(address, dtype), generate
+
+
+@intrinsic(prefer_literal=True)
+def _stack(_context: Any, size: Any, dtype: Any) -> Any:
+    def generate(context: Any, builder: Any, _signature: Any, _arguments: Any) -> Any:
+        return cgutils.alloca_once(builder, context.get_data_type(dtype.instance_type), size.literal_value)
+
+    return types.CPointer(dtype.instance_type)(size, dtype), generate
+
+
+@twin(lambda address, size: np.frombuffer((ctypes.c_double * size).from_address(int(address))))
+@kernel(inline="always")
+def floats_at(address: int, size: int) -> Floats:
+    """The array at an address. Its owner must keep it alive."""
+    return carray(_pointer(address, np.float64), size)
+
+
+@twin(lambda array, start, dtype, shape: with_attributes(np.ndarray(shape, dtype, array[start:])))
+@kernel(inline="always")
+def view(array: Floats, start: int, dtype: Any, shape: Any) -> NDArray[Any]:
+    """The memory from `array[start]` on, as numbers or records of another type and shape."""
+    return carray(_pointer(array.ctypes.data + 8 * start, dtype), shape)
+
+
+@twin(lambda capacity, dtype, shape: np.ndarray(shape, dtype, np.zeros(capacity, dtype)))
+@kernel(inline="always")
+def scratch(capacity: int, dtype: Any, shape: Any) -> NDArray[Any]:
+    """An uninitialised array of at most `capacity` (a constant) elements, alive until the kernel returns."""
+    return carray(_stack(capacity, dtype), shape)
