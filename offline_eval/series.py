@@ -26,7 +26,7 @@ class Series:
     labels: NDArray[np.bool_] | None = None
     scores: NDArray[np.float64] | None = None
     train: int | None = None  # the warm-up that the data set prescribes
-    dataset: str | None = None  # "UCR", "TSB-AD", "NAB", "SKAB" or "SMD"; None for users' own files
+    dataset: str | None = None  # such as "UCR", "NAB" or "AIOps"; None for users' own files
     source: str | None = None  # the family inside the data set: series of one family share a recording
     blame: tuple[Blame, ...] = ()
 

@@ -19,6 +19,7 @@ UCR = re.compile(r"\d+_UCR_Anomaly_(?:DISTORTED|NOISE)?\d*([A-Za-z]{3,}|[A-Za-z]
 TSB_AD = re.compile(r"\d+_(.+?)_id_.*_tr_(\d+)_1st_\d+")
 SMD_PARTS = ("test", "train", "test_label", "interpretation_label")
 SKAB_TRAIN = 400
+METRICS = {"aiops": "AIOps", "wsd": "WSD"}  # by the name of their folder
 
 
 def recognise(file: File, options: ReadOptions) -> tuple[str, Callable[[], Series]] | None:
@@ -30,6 +31,8 @@ def recognise(file: File, options: ReadOptions) -> tuple[str, Callable[[], Serie
         return path.stem, partial(_tsb_ad, file, tsb_ad.groups())
     if path.parent.name in SMD_PARTS and _smd_part(file, "test_label") and _smd_part(file, "train"):
         return path.stem, partial(_smd, file)
+    if path.suffix == ".parquet" and path.parent.name in METRICS and path.parent.parent.name == "metrics":
+        return f"{path.parent.name}/{path.stem}", partial(_metric, file)
     if path.suffix != ".csv":
         return None
     if file.read(40).startswith(b"datetime;Accelerometer1RMS;"):
@@ -88,6 +91,11 @@ def _skab(file: File, name: str, options: ReadOptions) -> Series:
     )
 
 
+def _metric(file: File) -> Series:
+    dataset = METRICS[file.path.parent.name]
+    return replace(_one_stream(file), dataset=dataset, source=dataset)
+
+
 def _smd_part(file: File, part: str) -> File | None:
     return file.at(file.path.parent.parent / part / file.path.name)
 
@@ -99,26 +107,26 @@ def _smd_values(file: File, part: str) -> NDArray[np.float64]:
 
 
 def _smd(file: File) -> Series:
-    """A machine's training part, followed by its test part."""
+    """A machine's training part, followed by its test part. ASD has the same layout."""
     train, test, flags = (_smd_values(file, part) for part in ("train", "test", "test_label"))
     if len(flags) != len(test):
         raise ValueError(f"it has {len(test)} test rows, but {len(flags)} labels")
     blamed = _smd_part(file, "interpretation_label")
-    # A line's range stops short of its end, and its channels count from 1.
+    lines = re.findall(r"(\d+)-(\d+):(\d+(?:,\d+)*)", blamed.read().decode() if blamed else "")
+    # SMD's ranges stop short of their end, and ASD's do not. Channels count from 1.
+    dataset, short = ("ASD", 0) if file.path.stem.startswith("omi-") else ("SMD", 1)
     blame = tuple(
         Blame(
-            len(train) + int(start), len(train) + int(end) - 1, tuple(int(c) - 1 for c in channels.split(","))
+            len(train) + int(start), len(train) + int(end) - short, tuple(int(c) - 1 for c in of.split(","))
         )
-        for start, end, channels in re.findall(
-            r"(\d+)-(\d+):(\d+(?:,\d+)*)", blamed.read().decode() if blamed else ""
-        )
+        for start, end, of in lines
     )
     return Series(
         file.path.stem,
         np.concatenate([train, test]),
         labels=np.concatenate([np.zeros(len(train), bool), flags[:, 0] > 0]),
         train=len(train),
-        dataset="SMD",
+        dataset=dataset,
         source=file.path.stem.rpartition("-")[0],
         blame=blame,
     )

@@ -14,7 +14,8 @@ def one(path, pattern, **options):
 
 
 @pytest.mark.parametrize(
-    ("name", "count"), {"ucr": 151, "tsb-ad-u": 51, "nab": 58, "skab": 21, "smd": 6}.items()
+    ("name", "count"),
+    {"ucr": 151, "tsb-ad-u": 51, "nab": 58, "skab": 21, "smd": 6, "asd": 6, "metrics": 119}.items(),
 )
 def test_every_series_of_a_data_set_is_found_once(data, name, count):
     assert len({entry.name for entry in find(data / f"{name}.zip")}) == count
@@ -123,3 +124,17 @@ def test_a_path_that_holds_nothing_is_refused(saved, tmp_path):
         find(tmp_path / "absent.csv")
     with pytest.raises(ValueError, match="not a zip"):
         find(saved("text", "a.zip"))
+
+
+def test_production_metrics_have_times_and_labels_and_no_warm_up_of_their_own(data):
+    series = one(data / "metrics.zip", "wsd/000")
+    assert (series.dataset, series.train, series.values.shape[1]) == ("WSD", None, 1)
+    assert np.median(np.diff(series.timestamps)) == 60 * 10**9
+    assert 0 < series.labels.mean() < 0.1
+
+
+def test_asd_blames_channels_for_exactly_its_labelled_samples(data):
+    series = one(data / "asd.zip", "omi-1")
+    blamed = [i for blame in series.blame for i in range(blame.start, blame.end + 1)]
+    assert (series.dataset, series.train, series.values.shape[1]) == ("ASD", 8640, 19)
+    assert blamed == np.flatnonzero(series.labels).tolist()
