@@ -21,10 +21,7 @@ paths:
       tags: [streams]
       summary: List streams
       parameters:
-        - name: search
-          in: query
-          description: Words that a name must all hold, in any letter case.
-          schema: {type: string, default: ""}
+        - $ref: "#/components/parameters/search"
         - name: order
           in: query
           description: "`worst` puts open alerts first, by severity, then failed fits, then the rest by score."
@@ -159,14 +156,8 @@ paths:
       tags: [streams]
       summary: Read logged values and scores
       parameters:
-        - name: start
-          in: query
-          description: The first index. A negative one counts from the end.
-          schema: {type: integer, default: 0}
-        - name: limit
-          in: query
-          description: Rows. A page holds at most 1,000,000 values, over all channels.
-          schema: {type: integer, minimum: 0, default: 1000000}
+        - $ref: "#/components/parameters/firstRow"
+        - $ref: "#/components/parameters/rows"
         - name: format
           in: query
           schema: {enum: [json, arrow], default: json}
@@ -193,6 +184,52 @@ paths:
             application/vnd.apache.arrow.stream:
               schema:
                 description: The columns index, generation, timestamp, value (a list of channels) and score.
+        "400": {$ref: "#/components/responses/Invalid"}
+        "404": {$ref: "#/components/responses/Unknown"}
+        default: {$ref: "#/components/responses/Failure"}
+
+  /v1/streams/{id}/plot:
+    parameters: [{$ref: "#/components/parameters/id"}]
+    get:
+      operationId: getPlot
+      tags: [streams]
+      summary: The same rows, thinned and ordered for drawing
+      description: >-
+        Of over 2,000 rows it keeps each line's lowest and highest in each of 1,000 stretches, so that no
+        spike is lost.
+      parameters:
+        - $ref: "#/components/parameters/firstRow"
+        - $ref: "#/components/parameters/rows"
+        - {name: channels, in: query, description: Their numbers with commas between., schema: {type: string, default: "0"}}
+      responses:
+        "200":
+          description: Columns with an item for each row that is kept.
+          content:
+            application/json:
+              schema:
+                type: object
+                required: [start, stop, timed, period, indices, timestamps, scores, channels]
+                properties:
+                  start: {$ref: "#/components/schemas/Count"}
+                  stop: {$ref: "#/components/schemas/Count", description: The index after the last row.}
+                  timed:
+                    type: boolean
+                    description: The rows are in order of time. If a tenth of the times repeat, they are by index.
+                  period:
+                    type: [array, "null"]
+                    items: {type: number}
+                    description: The first and last time, without stray ones far outside the rest.
+                  indices: {type: array, items: {$ref: "#/components/schemas/Count"}}
+                  timestamps: {type: array, items: {type: number}}
+                  scores: {$ref: "#/components/schemas/Numbers"}
+                  channels:
+                    type: array
+                    items:
+                      type: object
+                      required: [channel, values]
+                      properties:
+                        channel: {$ref: "#/components/schemas/Count"}
+                        values: {$ref: "#/components/schemas/Numbers"}
         "400": {$ref: "#/components/responses/Invalid"}
         "404": {$ref: "#/components/responses/Unknown"}
         default: {$ref: "#/components/responses/Failure"}
@@ -271,6 +308,10 @@ paths:
       parameters:
         - {name: stream, in: query, description: Only this stream's., schema: {type: string}}
         - {name: active, in: query, description: Only open ones., schema: {type: boolean, default: false}}
+        - {name: severity, in: query, description: Only those of this severity., schema: {enum: [info, warning, critical]}}
+        - {name: since, in: query, description: Only those that are open or ended at this time or later., schema: {type: number}}
+        - {name: until, in: query, description: Only those that had fired by this time., schema: {type: number}}
+        - $ref: "#/components/parameters/search"
         - $ref: "#/components/parameters/start"
         - $ref: "#/components/parameters/limit"
       responses:
@@ -286,6 +327,39 @@ paths:
                   total: {$ref: "#/components/schemas/Count"}
         "400": {$ref: "#/components/responses/Invalid"}
         "404": {$ref: "#/components/responses/Unknown"}
+        default: {$ref: "#/components/responses/Failure"}
+
+  /v1/status:
+    get:
+      operationId: getStatus
+      tags: [operations]
+      summary: How many streams are watched, and what is wrong with the service
+      responses:
+        "200":
+          description: In a cluster, it covers every node.
+          content:
+            application/json:
+              schema:
+                type: object
+                required: [streams, watched, problems, detectors, token]
+                properties:
+                  streams:
+                    description: Streams by `state`.
+                    type: object
+                    additionalProperties: {$ref: "#/components/schemas/Count"}
+                  watched:
+                    $ref: "#/components/schemas/Count"
+                    description: Streams that are scored, and have neither ended nor fallen silent.
+                  problems:
+                    type: array
+                    items:
+                      type: object
+                      required: [kind, message]
+                      properties:
+                        kind: {enum: [unavailable, refused, failed, damaged, configuration]}
+                        message: {type: string}
+                  detectors: {type: array, items: {type: string}, description: Those that a request may name.}
+                  token: {type: boolean, description: Whether clients need a token.}
         default: {$ref: "#/components/responses/Failure"}
 
   /api/v1/write:
@@ -434,6 +508,21 @@ components:
       required: true
       description: The stream's name, percent-encoded whole, slashes too.
       schema: {type: string, minLength: 1, maxLength: 1024, not: {enum: [".", ".."]}}
+    search:
+      name: search
+      in: query
+      description: Words that a stream's name must all hold, in any letter case.
+      schema: {type: string, default: ""}
+    firstRow:
+      name: start
+      in: query
+      description: The first index. A negative one counts from the end.
+      schema: {type: integer, default: 0}
+    rows:
+      name: limit
+      in: query
+      description: Rows. A page holds at most 1,000,000 values, over all channels.
+      schema: {type: integer, minimum: 0, default: 1000000}
     start: {name: start, in: query, description: Items to skip., schema: {type: integer, minimum: 0, default: 0}}
     limit: {name: limit, in: query, schema: {type: integer, minimum: 0, maximum: 100000, default: 1000}}
 

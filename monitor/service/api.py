@@ -2,42 +2,33 @@
 
 import asyncio
 import time
-from typing import Annotated, Any, Literal
+from typing import Any
 
 import msgspec
 import numpy as np
-import pyarrow as pa
 from aiohttp import web
-from msgspec import Meta, Struct
+from msgspec import Struct
 
 from monitor.engine.admission import Outcome
-from monitor.engine.admission_state import FULL, HOLE, IGNORED, SECOND
+from monitor.engine.admission_state import FULL, HOLE, IGNORED
 from monitor.engine.batch import Run
-from monitor.engine.definition import Definition
 from monitor.engine.records import Adjust, Command, Delete, End, Label, LimitError, Mark, Relearn
 from monitor.engine.settings import Overrides
 from monitor.ingest import json_samples
-from monitor.service import views
+from monitor.jit.arrays import Ints
+from monitor.service import plot, scores, status, views
 from monitor.service.listing import AlertsQuery, Index, StreamsQuery
 from monitor.service.web import NODE, read_body, read_query, reply
-from monitor.shard.shard import Shard, UnavailableError
-from monitor.storage.scorelog import as_table
+from monitor.shard.shard import Shard
 
 routes = web.RouteTableDef()
 
 STREAM = "/v1/streams/{id:[^/]+}"  # the plain {id} would not match a name with braces
-PAGE_VALUES = 1_000_000
 INLINE_BYTES = 1 << 18  # a larger body is decoded off the event loop
 
 
 class SamplesQuery(Struct, forbid_unknown_fields=True):
     scores: bool = False
-
-
-class ScoresQuery(Struct, forbid_unknown_fields=True):
-    start: Annotated[int, Meta(ge=-(1 << 62), le=1 << 62)] = 0
-    limit: Index = PAGE_VALUES
-    format: Literal["json", "arrow"] = "json"
 
 
 class ReportQuery(Struct, forbid_unknown_fields=True):
@@ -65,9 +56,7 @@ async def post_samples(request: web.Request) -> web.Response:
     shard, name = _locate(request)
     wants_scores = bool(request.query_string) and read_query(request, SamplesQuery).scores
     body = await read_body(request)
-    node.require_room()
-    if shard.backlog > (share := node.config.max_backlog // 4) and shard.backlog_of(name) > share:
-        raise UnavailableError("this stream's share of the backlog is full")
+    node.require_room(name)
     if len(body) > INLINE_BYTES:
         run = await asyncio.to_thread(json_samples.decode, name, body)
         node.require_room()
@@ -76,7 +65,7 @@ async def post_samples(request: web.Request) -> web.Response:
     outcome, position = await shard.submit(run)
     answer = receipt(run, outcome, position)
     if wants_scores:
-        answer["scores"] = await _scores(shard, name, outcome, position, run.offset)
+        answer["scores"] = (await shard.scores(name, _indices(run, outcome, position))).tolist()
     return reply(answer)
 
 
@@ -93,26 +82,16 @@ def receipt(run: Run, outcome: Outcome, position: int) -> dict[str, Any]:
     return answer
 
 
-async def _scores(
-    shard: Shard, name: str, outcome: Outcome, position: int, offset: int | None
-) -> list[float]:
-    """A score for each value sent. A repeat has its original's, if an offset tells which that was."""
-    indices = outcome.indices[outcome.bounds[position] : outcome.bounds[position + 1]]
-    if offset is not None and outcome.receipts["verdict"][position] != IGNORED:
-        indices = offset + np.arange(len(indices))
-    scores = np.full(len(indices), np.nan)
-    if len(stored := indices[indices >= 0]):
-        stream, stop = shard.catalog.find(name), int(stored.max()) + 1
-        await shard.wait_scored(stream.number, stop)
-        rows = await asyncio.to_thread(shard.store.log.read_stream, stream, int(stored.min()), stop)
-        kept = indices >= stop - rows.size
-        scores[kept] = rows.scores[indices[kept] - (stop - rows.size)]
-    return scores.tolist()
+def _indices(run: Run, outcome: Outcome, position: int) -> Ints:
+    """Each sample's index, or -1. A repeat has its original's, if an offset tells which that was."""
+    if run.offset is not None and outcome.receipts["verdict"][position] != IGNORED:
+        return run.offset + np.arange(len(run.values))
+    return outcome.indices[outcome.bounds[position] : outcome.bounds[position + 1]]
 
 
 async def _command(shard: Shard, command: Command) -> web.Response:
     await shard.submit(command)
-    return reply(views.describe(shard, shard.catalog.find(command.name)))
+    return reply(await asyncio.to_thread(shard.view.describe, command.name))
 
 
 @routes.put(STREAM)
@@ -154,47 +133,24 @@ async def delete_stream(request: web.Request) -> web.Response:
 @routes.get(STREAM)
 async def get_stream(request: web.Request) -> web.Response:
     shard, name = _locate(request)
-    return reply(views.describe(shard, shard.catalog.find(name)))
+    return reply(await asyncio.to_thread(shard.view.describe, name))
 
 
 @routes.get(f"{STREAM}/scores")
 async def get_scores(request: web.Request) -> web.Response:
     shard, name = _locate(request)
-    return await asyncio.to_thread(
-        _score_page, shard, shard.catalog.find(name), read_query(request, ScoresQuery)
-    )
+    return await asyncio.to_thread(scores.page, shard.view, name, read_query(request, scores.ScoresQuery))
 
 
-def _score_page(shard: Shard, stream: Definition, query: ScoresQuery) -> web.Response:
-    log, scored = shard.store.log, shard.scored(stream.number)
-    limit = min(query.limit, PAGE_VALUES // max(stream.channels, 1))
-    start = query.start if query.start >= 0 else max(scored + query.start, 0)
-    rows = log.read_stream(stream, start, min(start + limit, scored))
-    if rows.size < min(limit, scored - start):  # retention has removed the first of them
-        start = max(start, first if (first := log.first_index(stream)) is not None else scored)
-        rows = log.read_stream(stream, start, min(start + limit, scored))
-    if query.format == "arrow":
-        table, sink = as_table(rows), pa.BufferOutputStream()
-        with pa.ipc.new_stream(sink, table.schema) as writer:
-            writer.write_table(table)
-        return web.Response(
-            body=sink.getvalue().to_pybytes(), content_type="application/vnd.apache.arrow.stream"
-        )
-    page: dict[str, Any] = {
-        "start": start,
-        "values": (rows.values[:, 0] if rows.channels == 1 else rows.values).tolist(),
-        "scores": rows.scores.tolist(),
-        "timestamps": (rows.times // 1000 / (SECOND // 1000)).tolist(),
-        "generations": rows.generations.tolist(),
-        "next": start + rows.size if start + rows.size < scored else None,
-    }
-    return reply(page)
+@routes.get(f"{STREAM}/plot")
+async def get_plot(request: web.Request) -> web.Response:
+    shard, name = _locate(request)
+    return await asyncio.to_thread(plot.page, shard.view, name, read_query(request, plot.PlotQuery))
 
 
 @routes.get(f"{STREAM}/report")
 async def get_report(request: web.Request) -> web.Response:
     shard, name = _locate(request)
-    shard.catalog.find(name)
     page = await asyncio.to_thread(_report_page, shard, name, read_query(request, ReportQuery).budget)
     return web.Response(text=page, content_type="text/html")
 
@@ -202,7 +158,7 @@ async def get_report(request: web.Request) -> web.Response:
 def _report_page(shard: Shard, name: str, budget: str | None) -> str:
     from monitor.reporting import report_page  # it takes a while to import, and most services never need it
 
-    return report_page(shard.reader, name, budget)
+    return report_page(shard.view.folder, name, budget)
 
 
 @routes.get("/v1/streams")
@@ -221,3 +177,9 @@ async def list_alerts(request: web.Request) -> web.Response:
             views.list_alerts, shards, query.stream, query.active, query.start, query.limit
         )
     )
+
+
+@routes.get("/v1/status")
+async def get_status(request: web.Request) -> web.Response:
+    node = request.app[NODE]
+    return reply(status.joined([await asyncio.to_thread(status.status, node, list(node.shards.values()))]))

@@ -20,7 +20,7 @@ from monitor.detectors.base import MAX_CHANNELS
 from monitor.engine import admission, catalog, names, settings
 from monitor.engine.admission_state import SECOND, SKEW
 from monitor.ingest import json_samples, line_protocol
-from monitor.service import api, web
+from monitor.service import api, plot, scores, web
 from monitor.service.app import create_app
 from monitor.service.config import Config
 from monitor.service.node import Node
@@ -80,7 +80,8 @@ def test_the_routes_and_methods_are_those_of_the_service(tmp_path):
     [
         ("GET", "/v1/streams", api.StreamsQuery),
         ("GET", "/v1/alerts", api.AlertsQuery),
-        ("GET", f"{STREAM}/scores", api.ScoresQuery),
+        ("GET", f"{STREAM}/scores", scores.ScoresQuery),
+        ("GET", f"{STREAM}/plot", plot.PlotQuery),
         ("GET", f"{STREAM}/report", api.ReportQuery),
         ("POST", f"{STREAM}/samples", api.SamplesQuery),
     ],
@@ -156,6 +157,8 @@ def tour_streams(call):
     call("GET", "/v1/streams", 200, params={"order": "worst"})
     for name, query in (("tour/1", {}), ("plain", {"limit": 1}), ("plain", {"format": "arrow"})):
         call("GET", f"{STREAM}/scores", 200, id=name, params=query)
+    call("GET", f"{STREAM}/plot", 200, params={"channels": "1,0"})
+    call("GET", "/v1/status", 200)
     call("GET", f"{STREAM}/report", 200, params={"budget": "1/week"})
     call("POST", f"{STREAM}/relearn", 200)
     call("POST", f"{STREAM}/end", 200)
@@ -247,7 +250,7 @@ def test_the_manuals_examples_give_the_replies_that_it_shows(service, program, t
         ("A warm-up", [settings.MAX_TRAIN, settings.MAX_WARMUP_VALUES]),
         ("`history`", [settings.MAX_HISTORY]),
         ("Marks", [catalog.MAX_MARKS]),
-        ("A page of scores", [api.PAGE_VALUES]),
+        ("A page of scores", [scores.PAGE_VALUES]),
         ("A body's time", [web.BODY_SECONDS]),
         ("A timestamp ahead", [admission.MAX_AHEAD / SECOND / 3600]),
         ("The same, if it leaps", [SKEW / SECOND / 60]),
