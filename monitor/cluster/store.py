@@ -115,9 +115,9 @@ class SharedShelf(Shelf):
         if not self.filesystem.get_file_info(self._path(MANIFEST)).is_file:
             return None
         found = msgspec.json.decode(self.get(MANIFEST), type=Manifest)
-        if found.format != FORMAT:
+        if found.format > FORMAT:
             raise ValueError(
-                f"{self.root} has format {found.format}, and this sigmawatch reads format {FORMAT}"
+                f"{self.root} has format {found.format}, and this sigmawatch reads formats 1 to {FORMAT}"
             )
         return found
 

@@ -6,9 +6,12 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from monitor.jit.arrays import Flags, Floats, Ints
+from monitor.jit.arrays import Flags, Floats, Ints, Records
 
 Numbers = NDArray[np.int32]
+
+LATE = -1  # the index of every late sample: it is kept beside its stream, and has no place in it
+NO_BANDS, NO_READINGS = np.empty((0, 0, 3)), np.empty(0)
 
 
 def stable_order(numbers: Numbers | Ints) -> Ints:
@@ -26,8 +29,38 @@ def expand(starts: Ints, counts: Ints) -> Ints:
     return np.arange(counts.sum()) + np.repeat(starts - (np.cumsum(counts) - counts), counts)
 
 
+def with_fields(table: Records, dtype: np.dtype) -> Records:
+    """A stored table in today's layout. Fields are matched by name, and one that it lacks is zero.
+
+    >>> stored = np.array([(1, 2)], [("gone", "i8"), ("kept", "i2")])
+    >>> with_fields(stored, np.dtype([("kept", "i8"), ("new", "?")])).tolist()
+    [(2, False)]
+    """
+    made = np.zeros(table.shape, dtype)
+    for name in set(dtype.names or ()).intersection(table.dtype.names or ()):
+        made[name] = table[name]
+    return made
+
+
+def _joined(columns: Sequence[np.ndarray], sizes: Sequence[int]) -> np.ndarray:
+    """Where only some parts have a column, the others get NaN."""
+    present = next((column for column in columns if len(column)), None)
+    if present is None:
+        return columns[0]
+    return np.concatenate(
+        [
+            column if len(column) else np.full((size, *present.shape[1:]), np.nan)
+            for column, size in zip(columns, sizes, strict=True)
+            if size
+        ]
+    )
+
+
 class Rows(NamedTuple):
-    """Admitted samples of equally many channels. Each stream's rows are in order of index."""
+    """Admitted samples of equally many channels. Each stream's rows are in order of index.
+
+    `bands` and `readings` may have no rows, which stands for NaN throughout.
+    """
 
     streams: Numbers
     generations: Numbers
@@ -35,6 +68,8 @@ class Rows(NamedTuple):
     times: Ints
     values: Floats  # (rows, channels)
     scores: Floats
+    bands: Floats = NO_BANDS  # (rows, channels, 3): expected, lower, upper
+    readings: Floats = NO_READINGS  # (rows,): what a counter read, where `values` has its rate; else NaN
 
     @property
     def size(self) -> int:
@@ -48,7 +83,7 @@ class Rows(NamedTuple):
         if isinstance(which, slice):
             return Rows._make(column[which] for column in self)
         positions = np.flatnonzero(which) if which.dtype == bool else which
-        return Rows._make(column.take(positions, axis=0) for column in self)
+        return Rows._make(column.take(positions, axis=0) if len(column) else column for column in self)
 
     def by_stream(self) -> "Rows":
         """Sorted by stream, and within a stream still in order."""
@@ -65,7 +100,18 @@ class Rows(NamedTuple):
 
     @staticmethod
     def join(parts: Sequence["Rows"]) -> "Rows":
-        return parts[0] if len(parts) == 1 else Rows._make(map(np.concatenate, zip(*parts, strict=True)))
+        if len(parts) == 1:
+            return parts[0]
+        sizes = [part.size for part in parts]
+        return Rows._make(_joined(columns, sizes) for columns in zip(*parts, strict=True))
+
+    @staticmethod
+    def late(streams: Numbers, times: Ints, values: Floats) -> "Rows":
+        """Late samples as the score log keeps them: raw values, with no index, generation or score."""
+        size = len(streams)
+        return Rows(
+            streams, np.full(size, LATE, np.int32), np.full(size, LATE), times, values, np.full(size, np.nan)
+        )
 
     @staticmethod
     def join_by_width(parts: Sequence["Rows"]) -> list["Rows"]:

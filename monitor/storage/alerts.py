@@ -1,4 +1,4 @@
-"""The history of alerts, one row for each, rewritten as it grows and closes."""
+"""The history of alerts: a row for each, rewritten as it grows and closes, with a column for each field."""
 
 import sqlite3
 from itertools import repeat
@@ -6,55 +6,63 @@ from operator import itemgetter
 
 import numpy as np
 
-from monitor.alerts.notes import BLAMED, SILENT
+from monitor.alerts.notes import SILENT
 from monitor.alerts.policy import EPISODE
 from monitor.engine.events import Alerts
 from monitor.storage.database import replace_rows
 
 SCHEMA = """
 CREATE TABLE alerts (
-    stream INTEGER, silent INTEGER, step INTEGER, written REAL, blame BLOB, fired INTEGER, start INTEGER,
-    "end" INTEGER, fired_at INTEGER, end_at INTEGER, above INTEGER, evidence INTEGER, peak REAL,
-    threshold REAL, kind INTEGER, adapted INTEGER, interrupted INTEGER, open INTEGER,
+    stream INTEGER, silent INTEGER, step INTEGER, written REAL, fired INTEGER, fired_at INTEGER,
     PRIMARY KEY (stream, fired, silent)
 ) WITHOUT ROWID;
 CREATE INDEX alerts_by_time ON alerts (fired_at)
 """
-_FIELDS = (
-    "fired",
-    "start",
-    "end",
-    "fired_at",
-    "end_at",
-    "above",
-    "evidence",
-    "peak",
-    "threshold",
-    "kind",
-    "adapted",
-    "interrupted",
-    "open",
-)
+_FIELDS = EPISODE.names or ()
 
 
-def _values(column: np.ndarray) -> list[object]:
-    """For each `bool`, sqlite3 would look for an adapter."""
+def _quoted(fields: tuple[str, ...] | list[str]) -> str:
+    return ", ".join(f'"{field}"' for field in fields)
+
+
+def _columns(db: sqlite3.Connection) -> set[str]:
+    return {name for (name,) in db.execute("SELECT name FROM pragma_table_info('alerts')")}
+
+
+def add_columns(db: sqlite3.Connection) -> None:
+    """Give the table the fields that it lacks. They are zero in the alerts that it has."""
+    for field in sorted(set(_FIELDS) - _columns(db)):
+        default = f"x'{bytes(EPISODE[field].itemsize).hex()}'" if EPISODE[field].shape else 0
+        db.execute(f'ALTER TABLE alerts ADD COLUMN "{field}" DEFAULT {default}')
+
+
+def _cells(column: np.ndarray) -> list[object]:
+    if column.ndim > 1:
+        return np.ascontiguousarray(column).view(f"V{column[0].nbytes}").ravel().tolist()
+    # For each `bool`, sqlite3 would look for an adapter.
     return (column.view(np.uint8) if column.dtype == bool else column).tolist()
+
+
+def _column(cells: tuple, dtype: np.dtype) -> np.ndarray:
+    """SQLite keeps NaN as NULL, and NumPy turns None back into NaN."""
+    return np.frombuffer(b"".join(cells), dtype) if dtype.shape else np.array(cells, dtype)
 
 
 def write(db: sqlite3.Connection, now: float, changes: list[tuple[int, Alerts]]) -> None:
     """Write what some steps changed, in their order."""
     steps, changed = zip(*changes, strict=True)
     episodes = np.concatenate([alerts.episodes for alerts in changed], dtype=EPISODE)
+    if not len(episodes):
+        return
     rows = zip(
         np.concatenate([alerts.streams for alerts in changed]).tolist(),
-        _values(episodes["kind"] == SILENT),
+        _cells(episodes["kind"] == SILENT),
         np.repeat(steps, [len(alerts.streams) for alerts in changed]).tolist(),
         repeat(now),
-        episodes["blame"].astype("<i2").view(f"V{2 * BLAMED}").ravel().tolist(),
-        *(_values(episodes[field]) for field in _FIELDS),
+        *(_cells(episodes[field]) for field in _FIELDS),
     )
-    replace_rows(db, "alerts", sorted(rows, key=itemgetter(0)))  # by stream, so each page is visited once
+    table = f"alerts (stream, silent, step, written, {_quoted(_FIELDS)})"
+    replace_rows(db, table, sorted(rows, key=itemgetter(0)))  # by stream, so each page is visited once
 
 
 def read(db: sqlite3.Connection, stream: int | None, start: int = 0, limit: int = -1) -> tuple[Alerts, int]:
@@ -63,13 +71,12 @@ def read(db: sqlite3.Connection, stream: int | None, start: int = 0, limit: int 
         ("", "fired_at DESC") if stream is None else ("WHERE stream = :stream", "fired DESC, silent DESC")
     )
     arguments = {"stream": stream, "start": start, "limit": limit}
-    fields = ", ".join(f'"{field}"' for field in _FIELDS)
-    query = f"SELECT stream, blame, {fields} FROM alerts {where} ORDER BY {order} LIMIT :limit OFFSET :start"
+    fields = sorted(_columns(db).intersection(_FIELDS))
+    query = (
+        f"SELECT stream, {_quoted(fields)} FROM alerts {where} ORDER BY {order} LIMIT :limit OFFSET :start"
+    )
     found = db.execute(query, arguments).fetchall()
     alerts = Alerts(np.array([row[0] for row in found], np.int32), np.zeros(len(found), EPISODE))
-    if found:
-        _, blame, *columns = zip(*found, strict=True)
-        alerts.episodes["blame"] = np.frombuffer(b"".join(blame), "<i2").reshape(len(found), -1)
-        for field, column in zip(_FIELDS, columns, strict=True):
-            alerts.episodes[field] = np.array(column, EPISODE[field])  # SQLite keeps NaN as NULL
+    for field, cells in zip(fields, list(zip(*found, strict=True))[1:], strict=False):
+        alerts.episodes[field] = _column(cells, EPISODE[field])
     return alerts, db.execute(f"SELECT count(*) FROM alerts {where}", arguments).fetchone()[0]

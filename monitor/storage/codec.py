@@ -1,4 +1,8 @@
-"""Records and images as MessagePack, arrays included. Nothing is pickled."""
+"""Records and checkpoints as MessagePack. Nothing is pickled.
+
+An array is its type, shape and bytes. A table is a map of such columns by name, so it can gain and lose
+fields within one format: it is decoded with the fields that were stored, and `with_fields` gives it today's.
+"""
 
 import functools
 from typing import Any
@@ -6,22 +10,29 @@ from typing import Any
 import msgspec
 import numpy as np
 
-from monitor.alerts.policy import EPISODE
-from monitor.engine.admission_state import GATE, RECEIPT
-from monitor.engine.dispatch import PROGRESS
-
-# A table is stored with its whole layout, so one from another layout is never misread.
-_TABLES = {str(dtype.descr): dtype for dtype in (GATE, RECEIPT, PROGRESS, EPISODE)}
+from monitor.jit.arrays import Records
 
 
-def _pack(array: np.ndarray) -> tuple[str, tuple[int, ...], memoryview]:
-    layout = str(array.dtype.descr) if array.dtype.names else array.dtype.str
-    return layout, array.shape, array.reshape(-1).view(np.uint8).data
+def table_of(columns: dict[str, np.ndarray]) -> Records:
+    """Equally long columns as one table."""
+    dtype = [(name, column.dtype, column.shape[1:]) for name, column in columns.items()]
+    table = np.empty(len(next(iter(columns.values()))), dtype)
+    for name, column in columns.items():
+        table[name] = column
+    return table
 
 
-def _unpack(_type: type, packed: tuple[str, list[int], bytes]) -> np.ndarray:
-    layout, shape, data = packed
-    return np.frombuffer(bytearray(data), _TABLES.get(layout, layout)).reshape(shape)
+def _pack(array: np.ndarray) -> object:
+    if array.dtype.names:
+        return {name: _pack(array[name]) for name in array.dtype.names}
+    return array.dtype.str, array.shape, array.ravel().view(np.uint8).data
+
+
+def _unpack(kind: type, packed: Any) -> np.ndarray:
+    if isinstance(packed, dict):
+        return table_of({name: _unpack(kind, column) for name, column in packed.items()})
+    dtype, shape, data = packed
+    return np.frombuffer(bytearray(data), dtype).reshape(shape)
 
 
 def encode(value: object) -> bytes:

@@ -1,16 +1,20 @@
 """One SQLite file in WAL mode, shared by threads."""
 
+import shutil
 import sqlite3
+import tempfile
 import threading
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import ExitStack, closing, contextmanager
 from itertools import chain
 from pathlib import Path
 
-FORMAT = 1  # of the data folder: every database's tables, the records in them, and the Parquet files
+FORMAT = 2  # of the data folder: every database's tables, the records in them, and the Parquet files
 
 # What a full or failing disk raises.
 DISK_ERRORS = (sqlite3.OperationalError, OSError)
+
+Upgrade = Callable[[sqlite3.Connection], None]  # takes a database from format 1 to today's
 
 _SYNCHRONOUS = {False: "PRAGMA synchronous = NORMAL", True: "PRAGMA synchronous = FULL"}
 
@@ -21,7 +25,10 @@ def remove(path: Path) -> None:
 
 
 def replace_rows(db: sqlite3.Connection, table: str, rows: Sequence[tuple[object, ...]]) -> None:
-    """`executemany` gives up the GIL at each row, and under load waits that long to get it back."""
+    """`executemany` gives up the GIL at each row, and under load waits that long to get it back.
+
+    `table` may be followed by its columns in brackets.
+    """
     done = 0
     while done < len(rows):
         count = 1 << min(len(rows) - done, 512).bit_length() - 1  # few sizes, so statements stay prepared
@@ -31,31 +38,67 @@ def replace_rows(db: sqlite3.Connection, table: str, rows: Sequence[tuple[object
         done += count
 
 
+def _uri(path: Path, mode: str) -> str:
+    return f"{path.resolve().as_uri()}?mode={mode}"
+
+
+def _version(db: sqlite3.Connection) -> int:
+    return db.execute("PRAGMA user_version").fetchone()[0]
+
+
 class Database:
     """Any number of readers, and one writer at a time. Without a `schema` it is opened read-only.
 
-    If it is `synced`, so is each transaction by default, and the log is copied back in small pieces.
+    If it is `synced`, so is each transaction by default, and the log is copied back in small pieces. One of
+    an earlier format is upgraded in a single transaction, so a crash leaves it in one format or the other.
     """
 
-    def __init__(self, path: Path, schema: str | None, synced: bool = False) -> None:
-        self._uri = f"{path.resolve().as_uri()}?mode={'ro' if schema is None else 'rwc'}"
+    def __init__(
+        self, path: Path, schema: str | None, synced: bool = False, upgrade: Upgrade | None = None
+    ) -> None:
         self._synced = synced
         self._idle: list[sqlite3.Connection] = []
         self._writing = threading.Lock()
         try:
-            self._writer = self._connect()
-            version = self._writer.execute("PRAGMA user_version").fetchone()[0]
-            if version == 0 and schema is not None:
-                self._writer.executescript(
-                    "PRAGMA page_size = 8192; PRAGMA journal_mode = WAL;"
-                    f"BEGIN; {schema}; PRAGMA user_version = {FORMAT}; COMMIT"
-                )
-                version = FORMAT
+            with ExitStack() as self._resources:
+                self._uri = self._readable(path) if schema is None else _uri(path, "rwc")
+                self._writer = self._resources.enter_context(closing(self._connect()))
+                self._prepare(path, schema, upgrade)
+                self._resources = self._resources.pop_all()
         except sqlite3.DatabaseError as error:
             raise ValueError(f"cannot open {path}: {error}") from error
-        if version != FORMAT:
-            self.close()
-            raise ValueError(f"{path} has format {version}, and this sigmawatch reads format {FORMAT}")
+
+    def _readable(self, path: Path) -> str:
+        """A reader takes a private copy if it would have to write: to upgrade, or to index the WAL."""
+        with closing(sqlite3.connect(_uri(path, "ro"), uri=True)) as db:
+            try:
+                version = _version(db)
+            except sqlite3.OperationalError:  # the folder is read-only, so no service is using it
+                version = None
+            if version is not None and version >= FORMAT:
+                return _uri(path, "ro")
+            copy = Path(self._resources.enter_context(tempfile.TemporaryDirectory()), path.name)
+            if version is None:
+                for file in path.parent.glob(f"{path.name}*"):
+                    shutil.copyfile(file, copy.with_name(file.name))
+            else:
+                db.execute("VACUUM INTO ?", (str(copy),))
+        return _uri(copy, "rw")
+
+    def _prepare(self, path: Path, schema: str | None, upgrade: Upgrade | None) -> None:
+        version = _version(self._writer)
+        if version == 0 and schema is not None:
+            self._writer.executescript(
+                "PRAGMA page_size = 8192; PRAGMA journal_mode = WAL;"
+                f"BEGIN; {schema}; PRAGMA user_version = {FORMAT}; COMMIT"
+            )
+        elif not 0 < version <= FORMAT:
+            raise ValueError(f"{path} has format {version}, and this sigmawatch reads formats 1 to {FORMAT}")
+        elif version < FORMAT:
+            with self.write(sync=True) as db:
+                if upgrade:
+                    upgrade(db)
+                db.execute(f"PRAGMA user_version = {FORMAT}")
 
     def _connect(self) -> sqlite3.Connection:
         connection = sqlite3.connect(
@@ -98,5 +141,6 @@ class Database:
                     self._writer.execute(_SYNCHRONOUS[self._synced])
 
     def close(self) -> None:
-        for connection in (*self._idle, self._writer):
+        for connection in self._idle:
             connection.close()
+        self._resources.close()

@@ -14,13 +14,14 @@ import msgspec
 import numpy as np
 import pyarrow.fs
 
+from monitor.engine.admission_state import GATE
 from monitor.engine.definition import Definition
 from monitor.engine.events import Alerts
-from monitor.engine.rows import Rows
-from monitor.engine.scorer import Image
+from monitor.engine.rows import Rows, with_fields
+from monitor.engine.scorer import Image, Scorer
 from monitor.engine.settings import Rules
 from monitor.jit.arrays import Ints, Records
-from monitor.storage import alerts, compaction, scorelog
+from monitor.storage import alerts, compaction, migration, scorelog
 from monitor.storage.codec import decode, encode
 from monitor.storage.database import DISK_ERRORS, Database, replace_rows
 from monitor.storage.recent import Recent
@@ -52,7 +53,10 @@ class Checkpoint(msgspec.Struct):
 
 class Store:
     def __init__(self, folder: Path, shelf: Shelf | None = None, writable: bool = True) -> None:
-        self.database = Database(folder / LOG, SCHEMA if writable else None)
+        self.database = Database(folder / LOG, SCHEMA if writable else None, upgrade=migration.upgrade_log)
+        if writable:
+            with self.database.write() as db:
+                alerts.add_columns(db)
         shelf = shelf or Shelf(pyarrow.fs.LocalFileSystem(), (folder / "scores").as_posix())
         self.log = ScoreLog(self.database, shelf, Recent(folder / "recent", writable))
         self._unwritten: dict[int, list[Alerts]] = {}  # by step
@@ -67,6 +71,13 @@ class Store:
                 db.execute(f"DELETE FROM {table} WHERE step > ?", (step,))
             found = db.execute("SELECT data FROM definitions ORDER BY number").fetchall()
         checkpoint = None if data is None else decode(bytes(cramjam.zstd.decompress(data)), Checkpoint)
+        if checkpoint:
+            checkpoint.gates = with_fields(checkpoint.gates, GATE)
+            for name, empty in msgspec.structs.asdict(Scorer([]).image()).items():
+                if isinstance(empty, np.ndarray):
+                    setattr(
+                        checkpoint.scorer, name, with_fields(getattr(checkpoint.scorer, name), empty.dtype)
+                    )
         return checkpoint, [decode(data, Definition) for (data,) in found]
 
     def commit(

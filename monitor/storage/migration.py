@@ -1,0 +1,98 @@
+"""Takes the score log's database from format 1 to format 2.
+
+It works on what was stored, as plain maps and columns, and not on today's classes. Journal records need no
+migration, in SQLite or in Kafka: a field that was added since has a default.
+"""
+
+import ast
+import sqlite3
+from typing import Any
+
+import cramjam
+import msgspec
+import numpy as np
+from numpy.lib.format import descr_to_dtype
+
+from monitor.storage.codec import encode, table_of
+
+Columns = dict[str, np.ndarray]
+
+_NEVER = np.iinfo(np.int64).min
+_SILENT = 8  # a kind of alert
+_AT_PEAK = ("observed", "expected", "lower", "upper")
+
+
+def _columns(packed: list[Any]) -> Columns:
+    """Format 1 stored a table as NumPy's description of its layout, and its bytes."""
+    layout, _, data = packed
+    table = np.frombuffer(data, descr_to_dtype(ast.literal_eval(layout)))
+    return {name: table[name] for name in table.dtype.names or ()}
+
+
+def _admission(old: Columns) -> Columns:
+    """Each stream's admission state. A field that is not returned reads as zero."""
+    return old
+
+
+def _progress(old: Columns) -> Columns:
+    return old
+
+
+def _episodes(old: Columns) -> Columns:
+    """Format 1 worked out an alert's severity when it was read, and did not know when it turned critical."""
+    critical = (old["evidence"] >= 100) | (old["kind"] == _SILENT)
+    fired = old["fired_at"] != 0
+    warning = fired & ((old["peak"] / 2 >= old["threshold"]) | (old["above"] >= 100))
+    return (
+        old
+        | dict.fromkeys(_AT_PEAK, np.full(len(critical), np.nan))
+        | {
+            "severity": np.where(critical, 2, warning),
+            "paged": np.where(critical, old["fired"], -1),
+            "paged_at": np.where(critical, old["fired_at"], 0),
+        }
+    )
+
+
+def _definition(old: dict[str, Any], admission: Columns) -> dict[str, Any]:
+    number = old["number"]
+    known = number < len(admission["last_time"])  # or else the journal's tail defines it again
+    return old | {"timed": bool(known and admission["last_time"][number] != _NEVER)}
+
+
+def _checkpoint(old: dict[str, Any], admission: Columns) -> dict[str, Any]:
+    scorer = old["scorer"]
+    scorer["progress"] = table_of(_progress(_columns(scorer["progress"])))
+    for name in ("episodes", "latest", "critical"):
+        scorer[name] = table_of(_episodes(_columns(scorer[name])))
+    for name in ("parked", "behind"):
+        scorer[name] = [
+            _definition(event, admission) if isinstance(event, dict) and "number" in event else event
+            for event in scorer[name]
+        ]
+    return old | {"gates": table_of(_admission(admission))}
+
+
+def _upgrade_alerts(db: sqlite3.Connection) -> None:
+    """As `_episodes` does."""
+    for column in ("severity", "paged", "paged_at", *_AT_PEAK):
+        db.execute(f'ALTER TABLE alerts ADD COLUMN "{column}"')
+    db.execute(
+        """UPDATE alerts SET severity = CASE WHEN evidence >= 100 OR silent THEN 2
+            WHEN peak / 2 >= threshold OR above >= 100 THEN 1 ELSE 0 END"""
+    )
+    db.execute(
+        "UPDATE alerts SET paged = iif(severity = 2, fired, -1), paged_at = iif(severity = 2, fired_at, 0)"
+    )
+
+
+def upgrade_log(db: sqlite3.Connection) -> None:
+    _upgrade_alerts(db)
+    for (data,) in db.execute("SELECT data FROM checkpoint").fetchall():
+        old = msgspec.msgpack.decode(cramjam.zstd.decompress(data))
+        admission = _columns(old["gates"])
+        packed = bytes(cramjam.zstd.compress(encode(_checkpoint(old, admission)), level=1))
+        db.execute("UPDATE checkpoint SET data = ?", (packed,))
+        for row, stream in db.execute("SELECT rowid, data FROM definitions").fetchall():
+            new = _definition(msgspec.msgpack.decode(stream), admission)
+            db.execute("UPDATE definitions SET data = ? WHERE rowid = ?", (encode(new), row))
