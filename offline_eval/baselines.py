@@ -4,17 +4,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from offline_eval.metrics.inputs import rank_missing_lowest
-from offline_eval.metrics.labels import Floats, Mask
-
-
-def random(values: ArrayLike) -> Floats:
-    """Seeded uniform noise."""
-    return np.random.default_rng(0).random(len(np.asarray(values)))
-
-
-def rising(values: ArrayLike) -> Floats:
-    """A score that only rises with time."""
-    return np.linspace(0, 1, len(np.asarray(values)))
+from offline_eval.metrics.labels import Floats, Mask, as_floats, as_labels
 
 
 def three_sigma(values: ArrayLike) -> Floats:
@@ -23,7 +13,7 @@ def three_sigma(values: ArrayLike) -> Floats:
     >>> three_sigma([1.0, 3.0, np.nan, 2.0, 2.0]).round(2).tolist()
     [0.47, 0.47, nan, 0.0, 0.0]
     """
-    rows = np.asarray(values, np.float64)
+    rows = as_floats(values)
     scores = np.full(len(rows), np.nan)
     for channel in np.atleast_2d(rows.T):
         np.fmax(scores, np.abs(standardised(channel)) / 3, out=scores)
@@ -45,19 +35,22 @@ def standardised(channel: Floats) -> Floats:
     return scaled
 
 
-BASELINES = {"random": random, "rising": rising, "3-sigma": three_sigma}
-
-
 def baseline_scores(values: ArrayLike, judged: Mask | None = None) -> dict[str, Floats]:
-    """Each baseline's scores, for just the `judged` samples. 3-sigma is left out if there are no channels.
+    """Seeded random scores, scores that rise with time, and 3-sigma.
+
+    Args:
+        values: Shape `(n,)` or `(n, channels)`. With no channels, 3-sigma is left out.
+        judged: A mask of the samples to score. The others get NaN.
+
+    Returns:
+        Each baseline's scores, by its name.
 
     >>> list(baseline_scores([1.0, 5.0, 2.0]))
     ['random', 'rising', '3-sigma']
     """
-    rows = np.asarray(values, np.float64)
-    judged = np.ones(len(rows), bool) if judged is None else judged
-    return {
-        name: rank_missing_lowest(baseline(rows), judged)
-        for name, baseline in BASELINES.items()
-        if rows.size or baseline is not three_sigma
-    }
+    rows = as_floats(values)
+    judged = np.ones(len(rows), bool) if judged is None else as_labels(judged)
+    scores = {"random": np.random.default_rng(0).random(len(rows)), "rising": np.linspace(0, 1, len(rows))}
+    if rows.size:
+        scores["3-sigma"] = three_sigma(rows)
+    return {name: rank_missing_lowest(each, judged) for name, each in scores.items()}

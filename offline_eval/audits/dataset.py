@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 import numpy as np
 
 from offline_eval.audits.density import REALISTIC
-from offline_eval.audits.finding import Finding, Verdict, counted, percent
+from offline_eval.audits.finding import Finding, Grade, counted, percent
 from offline_eval.audits.label_shift import FRAGILE, SMALL
 
 WIDESPREAD = 0.1  # a flaw in more than this share of the series shows in a mean over them
@@ -13,7 +13,7 @@ SIGNIFICANCE = 0.05
 
 
 def audit_dataset(audits: Sequence[Mapping[str, Finding]]) -> dict[str, Finding]:
-    """The four findings on a data set, from what `audit` found in each of its series."""
+    """The four findings on a data set, from the `audits` that `audit` gave for each of its series."""
     if not audits:
         raise ValueError("no series has both anomalous and normal labels, so there is nothing to audit")
     pools = {
@@ -31,7 +31,7 @@ def _flawed(findings: list[Finding]) -> int:
 
 def _by_share(findings: list[Finding], facts: str, meaning: str, **details: float) -> Finding:
     share = _flawed(findings) / len(findings)
-    verdict: Verdict = "flawed" if share > WIDESPREAD else "sound"
+    verdict: Grade = "flawed" if share > WIDESPREAD else "sound"
     meaning = meaning if verdict == "flawed" else "too few to decide a mean over the data set"
     if all(finding.verdict == "unknown" for finding in findings):
         return Finding(findings[0].title, None, "unknown", findings[0].sentence, {})

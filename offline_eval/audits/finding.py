@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import Any, Literal
 
-Verdict = Literal["sound", "flawed", "unknown"]
+Grade = Literal["sound", "flawed", "unknown"]
 
 
 @dataclass(frozen=True)
@@ -12,7 +12,7 @@ class Finding:
 
     title: str
     value: float | None
-    verdict: Verdict
+    verdict: Grade
     sentence: str
     details: dict[str, Any]
 

@@ -5,7 +5,7 @@ from dataclasses import asdict
 import numpy as np
 
 from offline_eval.audits.copies import Copy, near_copies
-from offline_eval.audits.finding import Finding, Verdict, counted
+from offline_eval.audits.finding import Finding, Grade, counted
 from offline_eval.metrics.inputs import paired
 from offline_eval.metrics.labels import Floats, Mask
 from offline_eval.metrics.ranking import Sweep
@@ -53,7 +53,7 @@ def label_shift(values: Floats, labels: Mask, scores: Floats, subject: str) -> F
         else f"Shifting the labels by up to {SMALL} samples moves the ROC AUC of {subject} by {change:.3f}"
         " at most, so it does not hang on their exact place"
     )
-    verdict: Verdict = "flawed" if fragile or copies else "sound"
+    verdict: Grade = "flawed" if fragile or copies else "sound"
     return Finding("Label shift", change, verdict, f"{sentence}{_about(copies)}.", details)
 
 

@@ -1,7 +1,8 @@
 """Do the anomalies lie so late that the clock alone finds them?"""
 
+import numpy as np
+
 from offline_eval.audits.finding import Finding
-from offline_eval.baselines import rising
 from offline_eval.metrics.labels import Mask, event_ranges
 from offline_eval.metrics.ranking import roc_auc
 
@@ -11,7 +12,7 @@ LATE = 0.8  # the ROC AUC of one short event that lies four fifths of the way th
 def run_to_failure(labels: Mask, train: int) -> Finding:
     """The ROC AUC, after the warm-up, of a score that only rises with time."""
     later = labels[train:]
-    auc, whole = roc_auc(later, rising(later)), roc_auc(labels, rising(labels))
+    auc, whole = (roc_auc(part, np.arange(len(part))) for part in (later, labels))
     starts, ends = event_ranges(later)
     positions = (starts + ends + 1) / 2 / len(later)
     result = f"ROC AUC {auc:.2f}" + (

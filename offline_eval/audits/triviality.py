@@ -6,7 +6,7 @@ from itertools import compress
 
 import numpy as np
 
-from offline_eval.audits.finding import Finding, Verdict, counted
+from offline_eval.audits.finding import Finding, Grade, counted
 from offline_eval.audits.one_liners import family_maxima, with_offset
 from offline_eval.baselines import standardised
 from offline_eval.metrics.events import TOLERANCE
@@ -83,7 +83,7 @@ def triviality(values: Floats, labels: Mask, train: int, channels: tuple[str, ..
     events = len(event_ranges(labels[train:])[0])
     best = max(lines, key=lambda line: line.events, default=Line())
     lucky = len({decoy for line in lines for decoy in line.decoys})
-    verdict, sentence = _verdict(best, events, len(lines), lucky)
+    verdict, sentence = _graded(best, events, len(lines), lucky)
     details = {
         "line": best.text if verdict == "flawed" else None,
         "best_line": best.text or None,
@@ -114,7 +114,7 @@ def _lines(channel: Floats, name: str, labels: Mask, train: int) -> Iterator[Lin
     yield from target.best_lines(family_maxima(difference, name, target.warmup + starts), starts, rounding)
 
 
-def _verdict(best: Line, events: int, tried: int, lucky: int) -> tuple[Verdict, str]:
+def _graded(best: Line, events: int, tried: int, lucky: int) -> tuple[Grade, str]:
     if not tried:
         return (
             "unknown",

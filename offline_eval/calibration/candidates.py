@@ -10,7 +10,7 @@ from offline_eval.calibration.choice import choose
 from offline_eval.calibration.outcome import Outcome, Trial
 from offline_eval.calibration.peaks import fit_budget, time_cap
 from offline_eval.calibration.policy import Policy, runs
-from offline_eval.metrics.inputs import as_nanoseconds, as_scores, paired
+from offline_eval.metrics.inputs import as_scores, paired, times_of
 from offline_eval.metrics.labels import Floats, Mask, cover, event_ranges
 from offline_eval.metrics.ranking import OperatingPoint, Sweep
 
@@ -61,7 +61,7 @@ def threshold_for_budget(
     3.8
     """
     numbers = as_scores(scores)
-    rate = parse_budget(budget).rate(_interval(timestamps, numbers))
+    rate = parse_budget(budget).rate(sample_interval(times_of(timestamps, len(numbers), scores)))
     numbers = numbers[_scored(numbers)]
     return fit_budget(numbers, rate, policy, debounce, np.zeros(len(numbers), bool)).threshold
 
@@ -95,7 +95,7 @@ def calibrate(
     mask, numbers = paired(np.zeros(np.shape(scores)[:1], bool) if labels is None else labels, scores)
     scored = _scored(numbers)
     split = int(np.flatnonzero(scored)[int(EARLIER * np.count_nonzero(scored))])
-    interval = _interval(timestamps, numbers)
+    interval = sample_interval(times_of(timestamps, len(numbers), scores))
     asked = usual_budget(interval) if budget is None else parse_budget(budget)
     trial = Trial(policy, debounce, round(min(parse_span(str(lead)).samples(interval), len(mask))), interval)
     given = {"default": default, "current": None if current == default else current}
@@ -131,10 +131,6 @@ def calibrate(
         interval=interval,
         lead=trial.lead,
     )
-
-
-def _interval(timestamps: ArrayLike | None, scores: Floats) -> float | None:
-    return None if timestamps is None else sample_interval(as_nanoseconds(timestamps, len(scores)))
 
 
 def _scored(scores: Floats) -> Mask:

@@ -7,8 +7,9 @@ from typing import Protocol
 import numpy as np
 from numpy.typing import ArrayLike
 
-from offline_eval.metrics.inputs import as_nanoseconds, paired, require_both_classes
+from offline_eval.metrics.inputs import paired, require_both_classes, times_of
 from offline_eval.metrics.labels import Ints, Mask, as_labels, count_within, cover, event_ranges
+from offline_eval.metrics.times import DAY, elapsed
 
 TOLERANCE = 100  # samples
 
@@ -24,6 +25,8 @@ class Alert(Protocol):
 
 @dataclass(frozen=True)
 class EventMetrics:
+    """The events that alerts caught, and the alerts that were false."""
+
     samples: int  # that were judged
     events: int
     caught: int
@@ -47,11 +50,17 @@ def event_metrics(
     lead: int = 0,
     timestamps: ArrayLike | None = None,
 ) -> EventMetrics:
-    """An event is caught by an alert that fires from `lead` samples before it to 100 samples after it.
+    """Count the events that alerts catch, by firing from an event's start to 100 samples after its end.
 
-    Any other alert is false. Only the samples in the mask `judged` count, with the alerts that fire at
-    them and the events that hold one. `timestamps` are nanoseconds or `datetime64`. The labels
-    may be all normal.
+    Args:
+        labels: 0 or 1 for each sample. They may be all 0.
+        alerts: Objects with the sample indices `fired` and `end`, which is None while the alert is open.
+        judged: A mask of the samples that count, with the alerts that fire at them and their events.
+        lead: Samples before an event in which an alert catches it too.
+        timestamps: `datetime64`, pandas' times or Unix nanoseconds. The default is the index of `labels`.
+
+    Returns:
+        The counts and rates. An alert that catches nothing is false.
 
     >>> from types import SimpleNamespace as Span
     >>> labels = np.arange(1000) // 10 == 50
@@ -81,7 +90,8 @@ def event_metrics(
     chances = count_within(counted, starts - lead, ends + TOLERANCE)
     normal = counted & ~mask
     alerting = int(np.count_nonzero(cover(every_fired, last, len(mask)) & normal))
-    days = 0.0 if timestamps is None else _days(as_nanoseconds(timestamps, len(mask)), counted)
+    times = times_of(timestamps, len(mask), labels)
+    days = 0.0 if times is None else float(np.diff(elapsed(times))[counted[1:]].sum() / DAY)
     return EventMetrics(
         samples=samples,
         events=len(starts),
@@ -100,7 +110,7 @@ def event_metrics(
 
 
 def in_alert(alerts: Iterable[Alert], length: int) -> Mask:
-    """The samples from each alert's firing to its end."""
+    """A mask of `length` samples, true from the firing of each of the `alerts` to its end."""
     return cover(*alert_spans(alerts, length), length)
 
 
@@ -116,15 +126,16 @@ def alert_spans(alerts: Iterable[Alert], length: int) -> tuple[Ints, Ints]:
     return fired, last
 
 
-def _days(timestamps: Ints, judged: Mask) -> float:
-    """The time that the judged samples took, each since the sample before it."""
-    return float(np.diff(timestamps)[judged[1:]].sum() / (86_400 * 10**9))
-
-
 def ucr_top1(labels: ArrayLike, scores: ArrayLike, train: int = 0) -> bool:
-    """Whether the highest score after the training part lies within `max(L, 100)` of an anomaly of length L.
+    """The UCR archive's test of one series.
 
-    Of equal highest scores, the first counts.
+    Args:
+        labels: 0 or 1 for each sample.
+        scores: One for each sample. Of equal highest scores, the first counts.
+        train: The samples of the training part, which are not judged.
+
+    Returns:
+        Whether the highest score lies within `max(L, 100)` samples of an anomaly of length `L`.
 
     >>> ucr_top1(np.arange(1000) == 700, -abs(np.arange(1000) - 790), train=300)
     True

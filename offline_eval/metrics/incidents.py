@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from offline_eval.metrics.events import Alert, alert_spans
-from offline_eval.metrics.inputs import as_nanoseconds
+from offline_eval.metrics.inputs import times_of
 from offline_eval.metrics.labels import as_labels, count_within, cover, event_ranges
 from offline_eval.metrics.times import MINUTE, WEEK, earlier, elapsed, later
 
@@ -69,14 +69,14 @@ def _ratio(part: float, whole: float) -> float:
 
 
 def incident_f1(
-    labels: ArrayLike, alerts: Iterable[Alert], timestamps: ArrayLike, *, train: int = 0
+    labels: ArrayLike, alerts: Iterable[Alert], timestamps: ArrayLike | None = None, *, train: int = 0
 ) -> IncidentMetrics:
     """Match alerts with labelled incidents, within 10 minutes or one sample, whichever is longer.
 
     Args:
         labels: 0 or 1 for each sample. They may be all 0.
         alerts: Objects with the sample indices `fired` and `end`, which is None while the alert is open.
-        timestamps: A time for each sample: `datetime64`, a pandas `DatetimeIndex`, or Unix nanoseconds.
+        timestamps: `datetime64`, pandas' times or Unix nanoseconds. The default is the index of `labels`.
         train: The samples of the warm-up, which are not judged.
 
     Returns:
@@ -93,7 +93,9 @@ def incident_f1(
     size = len(mask)
     if not 0 <= train < size:
         raise ValueError(f"a warm-up of {train:,} samples leaves none of {size:,} to judge")
-    clock = elapsed(as_nanoseconds(timestamps, size))
+    if (times := times_of(timestamps, size, labels)) is None:
+        raise ValueError("incident F1 takes timestamps: without any, use event_metrics")
+    clock = elapsed(times)
     fired, last = alert_spans(alerts, size)
     fired, last = fired[last >= train], last[last >= train]
 

@@ -1,6 +1,7 @@
 """Labels as a mask, and as the ranges of their events."""
 
 from collections.abc import Iterable
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -10,9 +11,18 @@ Floats = NDArray[np.float64]
 Ints = NDArray[np.int64]
 
 
+def as_floats(values: Any) -> Floats:
+    """Numbers of any shape, with NaN where an array is masked or a pandas column has a missing value."""
+    if hasattr(values, "isna"):
+        return values.to_numpy(np.float64, na_value=np.nan)
+    return np.ma.filled(np.asanyarray(values, np.float64), np.nan)
+
+
 def as_column(values: ArrayLike, name: str) -> NDArray:
     """One number for each sample."""
     array = np.asarray(values)
+    if array.dtype == object and hasattr(values, "isna"):
+        array = as_floats(values)
     if array.ndim == 2 and array.shape[1] == 1:
         return array[:, 0]
     if array.ndim != 1:
@@ -33,7 +43,7 @@ def as_labels(labels: ArrayLike) -> Mask:
 
 
 def labels_from_ranges(ranges: Iterable[tuple[int, int]], length: int) -> Mask:
-    """The labels of a series of `length` samples, from `(start, end)` pairs: from 0, both ends included.
+    """A mask of `length` samples, true in the `ranges`: `(start, end)` pairs from 0, both ends included.
 
     >>> labels_from_ranges([(1, 2), (2, 3), (5, 5)], 7).astype(int).tolist()
     [0, 1, 1, 1, 0, 1, 0]
@@ -57,7 +67,7 @@ def cover(starts: Ints, ends: Ints, length: int) -> Mask:
 
 
 def event_ranges(labels: ArrayLike) -> tuple[Ints, Ints]:
-    """The first and the last index of each run of anomalous labels.
+    """Two arrays: the first and the last index of each run of 1s in `labels`.
 
     >>> event_ranges([0, 1, 1, 0, 1])
     (array([1, 4]), array([2, 4]))

@@ -14,15 +14,23 @@ RANDOM_DRAWS = 5
 
 @dataclass(frozen=True)
 class PointAdjusted:
+    """Point-adjusted F1 at a threshold, and what random scores get on the same labels."""
+
     f1: float
     threshold: float
     random_f1: float
 
 
 def point_adjusted_f1(labels: ArrayLike, scores: ArrayLike, threshold: float | None = None) -> PointAdjusted:
-    """F1 when one hit credits a whole event, beside the mean of a few seeded draws of random scores.
+    """F1 when one hit credits a whole event.
 
-    With no threshold, each gets its best. With one, the random scores flag as many samples as `scores` do.
+    Args:
+        labels: 0 or 1 for each sample.
+        scores: One for each sample, higher for the more anomalous. NaN is left out.
+        threshold: Random scores then flag as many samples as `scores` do. With None, each gets its best.
+
+    Returns:
+        The F1 and its threshold, beside the mean F1 of a few seeded draws of random scores.
 
     >>> labels = np.arange(10_000) // 500 == 10
     >>> result = point_adjusted_f1(labels, np.arange(10_000) == 5200)

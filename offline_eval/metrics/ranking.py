@@ -53,7 +53,7 @@ class Curves:
 
 
 class Sweep:
-    """Labels and scores, sorted once for any number of metrics.
+    """`labels` and `scores`, as `best_f1` takes them, sorted once for any number of metrics.
 
     Recall changes only at the score of an anomalous sample, so those are the only thresholds that the
     metrics visit. That takes two plain sorts, which are many times faster than one `argsort`.
@@ -67,6 +67,9 @@ class Sweep:
         mask, numbers = scored(labels, scores)
         self._all = np.sort(numbers)
         self._anomalous = np.sort(numbers.compress(mask))
+
+    def __repr__(self) -> str:
+        return f"<Sweep of {len(self._all):,} scores, {len(self._anomalous):,} of them anomalous>"
 
     def relabelled(self, anomalous: Floats) -> Self:
         """The sweep of the same scores, with just these of them anomalous."""
@@ -129,6 +132,13 @@ def _steps(anomalous: Floats, everything: Floats) -> tuple[Floats, Ints, Ints]:
 def best_f1(labels: ArrayLike, scores: ArrayLike) -> OperatingPoint:
     """The highest F1 over every distinct score: a ceiling, since the labels chose its threshold.
 
+    Args:
+        labels: 0 or 1 for each sample.
+        scores: One for each sample, higher for the more anomalous. NaN is left out.
+
+    Returns:
+        That F1, with its threshold, precision and recall.
+
     >>> best = best_f1([0, 1, 1, 0], [0.1, 0.9, 0.4, 0.6])
     >>> best.f1, best.threshold, best.recall
     (0.8, 0.4, 1.0)
@@ -149,6 +159,13 @@ def best_f1(labels: ArrayLike, scores: ArrayLike) -> OperatingPoint:
 def roc_auc(labels: ArrayLike, scores: ArrayLike) -> float:
     """The area under the ROC curve.
 
+    Args:
+        labels: 0 or 1 for each sample.
+        scores: One for each sample, higher for the more anomalous. NaN is left out.
+
+    Returns:
+        The chance that an anomalous sample outscores a normal one, with ties at one half.
+
     >>> roc_auc([0, 1, 1, 0], [0.1, 0.9, 0.4, 0.6])
     0.75
     """
@@ -156,7 +173,14 @@ def roc_auc(labels: ArrayLike, scores: ArrayLike) -> float:
 
 
 def pr_auc(labels: ArrayLike, scores: ArrayLike) -> float:
-    """The area under the precision-recall curve, as average precision.
+    """The area under the precision-recall curve.
+
+    Args:
+        labels: 0 or 1 for each sample.
+        scores: One for each sample, higher for the more anomalous. NaN is left out.
+
+    Returns:
+        Average precision, from 0 to 1.
 
     >>> round(pr_auc([0, 1, 1, 0], [0.1, 0.9, 0.4, 0.6]), 4)
     0.8333

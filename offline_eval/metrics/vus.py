@@ -14,7 +14,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from offline_eval.metrics.inputs import scored
-from offline_eval.metrics.labels import Floats, Ints, Mask, cover, event_ranges
+from offline_eval.metrics.labels import Floats, Ints, Mask, as_floats, cover, event_ranges
 
 THRESHOLDS = 250
 MAX_WINDOW = 10_000  # time grows with its square
@@ -25,12 +25,23 @@ _PRODUCT = 2**18  # multiply-adds; for more, BLAS wakes threads, which is slow o
 
 @dataclass(frozen=True)
 class Volumes:
+    """VUS-PR and VUS-ROC, each from 0 to 1."""
+
     pr: float
     roc: float
 
 
 def vus(labels: ArrayLike, scores: ArrayLike, window: int) -> Volumes:
-    """VUS-PR and VUS-ROC from one pass."""
+    """The areas under both curves, with partial credit near an event, averaged over buffers.
+
+    Args:
+        labels: 0 or 1 for each sample.
+        scores: One for each sample, higher for the more anomalous. NaN is left out.
+        window: The widest buffer around an event, in samples, such as `vus_window` gives.
+
+    Returns:
+        VUS-PR and VUS-ROC.
+    """
     mask, numbers = scored(labels, scores)
     if not isinstance(window, Integral) or not 0 <= window <= MAX_WINDOW:
         raise ValueError(f"the window must be a whole number from 0 to {MAX_WINDOW:,}, not {window!r}")
@@ -121,7 +132,7 @@ def _share_found(levels: Ints, starts: Ints, ends: Ints, reach: int) -> Floats:
 
 
 def vus_pr(labels: ArrayLike, scores: ArrayLike, window: int) -> float:
-    """Average precision that forgives near misses, averaged over buffers from 0 to `window`.
+    """Average precision that forgives near misses: `vus(labels, scores, window).pr`.
 
     >>> round(vus_pr([0, 0, 1, 1, 0, 0], [0.1, 0.9, 0.8, 0.7, 0.2, 0.3], window=2), 4)
     0.6632
@@ -130,19 +141,19 @@ def vus_pr(labels: ArrayLike, scores: ArrayLike, window: int) -> float:
 
 
 def vus_roc(labels: ArrayLike, scores: ArrayLike, window: int) -> float:
-    """ROC AUC that forgives near misses, averaged over buffers from 0 to `window`."""
+    """ROC AUC that forgives near misses: `vus(labels, scores, window).roc`."""
     return vus(labels, scores, window).roc
 
 
 def vus_window(values: ArrayLike) -> int:
     """The leaderboard's window: the first channel's period, if that is 6 to 303 samples, or else 125.
 
-    The period is the highest autocorrelation peak of the first 20,000 values, up to lag 400.
+    The period is the highest autocorrelation peak of the first 20,000 `values`, up to lag 400.
 
     >>> vus_window(np.sin(np.arange(2000) * 2 * np.pi / 50))
     50
     """
-    rows = np.asarray(values, np.float64)[:20_000]
+    rows = as_floats(values)[:20_000]
     head = rows[:, :1].ravel() if rows.ndim == 2 else rows
     present = np.isfinite(head)
     if not present.any():

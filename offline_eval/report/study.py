@@ -9,7 +9,7 @@ from offline_eval.audits import Finding, audit
 from offline_eval.baselines import baseline_scores
 from offline_eval.calibration import Calibration, Candidate, Policy, calibrate, runs
 from offline_eval.metrics.events import ucr_top1
-from offline_eval.metrics.inputs import on_same_samples, paired
+from offline_eval.metrics.inputs import as_arrays, on_same_samples, paired
 from offline_eval.metrics.labels import Floats, Mask
 from offline_eval.metrics.point_adjusted import adjusted_point, point_adjusted_f1
 from offline_eval.metrics.ranking import Sweep
@@ -86,7 +86,7 @@ def evaluate(series: Series, setup: Setup | None = None) -> Report:
     >>> report.metrics.best_f1, report.calibration.recommended.later.caught
     (1.0, 1)
     """
-    setup = setup or Setup()
+    series, setup = as_arrays(series), setup or Setup()
     if series.scores is None:
         raise ValueError(f"{series.name} has no scores to report on")
     labels = np.zeros(len(series), bool) if series.labels is None else series.labels
