@@ -15,7 +15,7 @@ from monitor.reporting.log import Log, latest_generation
 from monitor.scoring import Result, score
 from offline_eval import Series
 from offline_eval.calibration import runs
-from offline_eval.calibration.policy import Run
+from offline_eval.calibration.policy import AlertSpan
 from offline_eval.report import Report, Setup, evaluate
 from offline_eval.report.alerts import Explain
 
@@ -57,7 +57,7 @@ def report_on_stream(log: Log, name: str, request: Request) -> Report:
         explain=_as_recorded(log.alerts(stream=name), latest.scores, first),
         notes=tuple(notes),
     )
-    return _configured(evaluate(series, _with_rivals(setup, series, request, settings["train"], **options)))
+    return _configured(evaluate(series, _with_others(setup, series, request, settings["train"], **options)))
 
 
 def report_on_file(series: Series, request: Request) -> Report:
@@ -65,7 +65,7 @@ def report_on_file(series: Series, request: Request) -> Report:
     series, setup = _prepared(series, request, 0)
     train = request.train or series.train or TRAIN
     if series.scores is not None:
-        setup = _with_rivals(setup, series, request, train)
+        setup = _with_others(setup, series, request, train)
         if _on_our_scale(series.scores):
             # Another tool's probabilities look like quiet scores of ours, and could never reach the default.
             default = THRESHOLD if (series.scores >= THRESHOLD).any() else None
@@ -78,7 +78,7 @@ def report_on_file(series: Series, request: Request) -> Report:
     detector = request.detectors[0] if request.detectors else DEFAULT
     result = score(series.values, train, detector)
     explain = _as_noted(result)
-    setup = _with_rivals(replace(setup, detector=detector, explain=explain), series, request, train)
+    setup = _with_others(replace(setup, detector=detector, explain=explain), series, request, train)
     return _configured(evaluate(replace(series, scores=result.score), setup), detector=detector, train=train)
 
 
@@ -95,14 +95,14 @@ def _prepared(series: Series, request: Request, first: int) -> tuple[Series, Set
     )
 
 
-def _service_policy(scores: Floats, threshold: float, debounce: int) -> list[Run]:
+def _service_policy(scores: Floats, threshold: float, debounce: int) -> list[AlertSpan]:
     """Just the spans of the service's alerts: a search among thresholds raises them by the 100,000."""
     found = find_episodes(scores, threshold, debounce)
     ends = np.where(found["open"], len(scores) - 1, found["end"])
-    return list(map(Run, found["fired"].tolist(), ends.tolist()))
+    return list(map(AlertSpan, found["fired"].tolist(), ends.tolist()))
 
 
-def _with_rivals(setup: Setup, series: Series, request: Request, train: int, **options: Any) -> Setup:
+def _with_others(setup: Setup, series: Series, request: Request, train: int, **options: Any) -> Setup:
     """Other detectors' scores of the same values; the same detector's too, if its warm-up differs."""
     if request.detectors and not series.values.size:
         raise ValueError(f"{series.name!r} has scores but no values, so no detector can be run on it")
@@ -110,9 +110,9 @@ def _with_rivals(setup: Setup, series: Series, request: Request, train: int, **o
         return replace(setup, notes=(*setup.notes, "--train had no effect: it is for a --detector to run."))
     warmup = request.train or train
     suffix = "" if warmup == train else f", warm-up {warmup:,}"
-    others = [name for name in request.detectors if name + suffix != setup.detector]
-    rivals = {name + suffix: score(series.values, warmup, name, **options).score for name in others}
-    return replace(setup, rivals=rivals)
+    names = [name for name in request.detectors if name + suffix != setup.detector]
+    others = {name + suffix: score(series.values, warmup, name, **options).score for name in names}
+    return replace(setup, others=others)
 
 
 def _as_recorded(alerts: list[dict[str, Any]], scores: Floats, first: int) -> Explain:

@@ -88,7 +88,7 @@ def _blames(series: Series, labels: Mask, alerts: Sequence[Alert]) -> list[bool]
     """For each caught event, whether its first alert puts one of the labelled channels first."""
     if not series.blame:
         return []
-    verdicts = []
+    right = []
     for start, end in zip(*event_ranges(labels), strict=True):
         labelled = {
             c for each in series.blame if each.start <= end and each.end >= start for c in each.channels
@@ -96,5 +96,5 @@ def _blames(series: Series, labels: Mask, alerts: Sequence[Alert]) -> list[bool]
         catching = (alert for alert in alerts if start <= alert.fired <= end + TOLERANCE)
         named = getattr(min(catching, key=lambda alert: alert.fired, default=None), "blame", ())
         if labelled and named:
-            verdicts.append(named[0] in labelled)
-    return verdicts
+            right.append(named[0] in labelled)
+    return right

@@ -56,6 +56,8 @@ class Span:
 
 @dataclass(frozen=True)
 class Budget:
+    """So many false alerts in a span."""
+
     alerts: float
     span: Span
 

@@ -7,7 +7,7 @@ from numpy.typing import ArrayLike
 
 from offline_eval.calibration.budget import Budget, parse_budget, parse_span, sample_interval, usual_budget
 from offline_eval.calibration.choice import choose
-from offline_eval.calibration.outcome import Outcome, Trial
+from offline_eval.calibration.outcome import Outcome, Replay
 from offline_eval.calibration.peaks import fit_budget, time_cap
 from offline_eval.calibration.policy import Policy, runs
 from offline_eval.metrics.inputs import as_scores, paired, times_of
@@ -19,6 +19,8 @@ EARLIER = 0.6  # the share of the scored samples that chooses
 
 @dataclass(frozen=True)
 class Candidate:
+    """A threshold, and what it did."""
+
     name: str  # a key of choice.TITLES
     threshold: float
     later: Outcome
@@ -26,8 +28,10 @@ class Candidate:
     point: OperatingPoint | None  # sample by sample, on the same samples as the ceiling
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, repr=False)
 class Calibration:
+    """The recommended threshold, the others that were considered, and how they were judged."""
+
     recommended: Candidate
     reason: str
     label_free: bool  # no label had any say in the recommendation
@@ -45,6 +49,9 @@ class Calibration:
     interval: float | None  # seconds a sample
     lead: int  # samples
 
+    def __repr__(self) -> str:
+        return f"<Calibration: threshold {self.recommended.threshold}. {self.reason}>"
+
 
 def threshold_for_budget(
     scores: ArrayLike,
@@ -54,7 +61,12 @@ def threshold_for_budget(
     debounce: int = 1,
     timestamps: ArrayLike | None = None,
 ) -> float:
-    """The threshold at which scores like these raise the `budget` of alerts. A few may be anomalies.
+    """Fit a threshold to all of the `scores`, of which a few may be anomalies.
+
+    The parameters are those of `calibrate`.
+
+    Returns:
+        The threshold at which scores like these raise the `budget` of alerts.
 
     >>> scores = np.random.default_rng(0).normal(size=100_000)
     >>> round(threshold_for_budget(scores, "10 per 100000 samples"), 1)
@@ -79,12 +91,22 @@ def calibrate(
     lead: int | str = 0,
     normal: Mask | None = None,
 ) -> Calibration:
-    """Recommend a threshold for any detector's scores, where higher is more anomalous.
+    """Recommend a threshold for any detector's scores.
 
-    `policy(scores, threshold, debounce)` turns scores into alerts. `default` and `current` are thresholds
-    to judge as well. An alert up to `lead` (samples, or "2 hours") before an event catches it. The mask
-    `normal` holds samples that someone has confirmed to be normal, however high they score. Timestamps are
-    nanoseconds or `datetime64`.
+    Args:
+        scores: One for each sample, higher for the more anomalous. NaN is left out.
+        labels: 0 or 1 for each sample, if any are known.
+        policy: `policy(scores, threshold, debounce)` gives alerts. It gets `timestamps=` if it takes them.
+        debounce: The flagged samples in a row that it takes to fire.
+        default: The detector's own threshold.
+        current: The threshold in use, if that is another.
+        budget: The false alerts to allow, such as "one a week".
+        timestamps: `datetime64`, pandas' times or Unix nanoseconds. The default is the index of `scores`.
+        lead: How early an alert may warn of an event: samples, or a phrase such as "2 hours".
+        normal: A mask of the samples that someone has confirmed to be normal, however high they score.
+
+    Returns:
+        The candidates, each chosen on the earlier part and judged on the later, and the recommended one.
 
     >>> scores = np.random.default_rng(0).normal(-40, 1, 50_000)
     >>> scores[45_000] = -30
@@ -97,11 +119,13 @@ def calibrate(
     split = int(np.flatnonzero(scored)[int(EARLIER * np.count_nonzero(scored))])
     interval = sample_interval(times_of(timestamps, len(numbers), scores))
     asked = usual_budget(interval) if budget is None else parse_budget(budget)
-    trial = Trial(policy, debounce, round(min(parse_span(str(lead)).samples(interval), len(mask))), interval)
+    replay = Replay(
+        policy, debounce, round(min(parse_span(str(lead)).samples(interval), len(mask))), interval
+    )
     given = {"default": default, "current": None if current == default else current}
     known = {name: float(threshold) for name, threshold in given.items() if threshold is not None}
     normal = np.zeros_like(mask) if normal is None else normal & scored
-    choice = choose(numbers[:split], mask[:split], normal[:split], trial, asked, budget is not None, known)
+    choice = choose(numbers[:split], mask[:split], normal[:split], replay, asked, budget is not None, known)
 
     later = _later(scored, mask, split)
     unseen = later if not choice.label_free and mask[later].any() else scored
@@ -109,7 +133,7 @@ def calibrate(
 
     def judged(name: str, threshold: float) -> Candidate:
         alerts = policy(numbers, threshold, debounce)
-        on_later, on_whole = (trial.judge(mask, alerts, part) for part in (later, scored))
+        on_later, on_whole = (replay.judge(mask, alerts, part) for part in (later, scored))
         return Candidate(name, threshold, on_later, on_whole, sweep.at(threshold) if sweep else None)
 
     candidates = {name: judged(name, threshold) for name, threshold in choice.thresholds.items()}
@@ -129,7 +153,7 @@ def calibrate(
         extrapolated=choice.fit.allowed < 1,
         set_aside=choice.fit.set_aside,
         interval=interval,
-        lead=trial.lead,
+        lead=replay.lead,
     )
 
 

@@ -6,8 +6,8 @@ import numpy as np
 
 from offline_eval.audits.finding import counted
 from offline_eval.calibration.budget import Budget
-from offline_eval.calibration.outcome import Outcome, Trial
-from offline_eval.calibration.peaks import Fit, fit_budget, rounded
+from offline_eval.calibration.outcome import Outcome, Replay
+from offline_eval.calibration.peaks import BudgetFit, fit_budget, rounded
 from offline_eval.metrics.events import TOLERANCE
 from offline_eval.metrics.labels import Floats, Mask, count_within, cover, event_ranges
 from offline_eval.metrics.ranking import best_f1
@@ -33,14 +33,14 @@ class Choice:
     pick: str
     reason: str
     label_free: bool
-    fit: Fit
+    fit: BudgetFit
 
 
 def choose(
     scores: Floats,
     labels: Mask,
     normal: Mask,
-    trial: Trial,
+    replay: Replay,
     budget: Budget,
     binding: bool,
     known: dict[str, float],
@@ -48,20 +48,20 @@ def choose(
     """A `binding` budget decides. `known` holds the default and the current threshold, if there are any."""
     scored = ~np.isnan(scores)
     starts, ends = event_ranges(labels)
-    calm = scored & ~cover(starts - trial.lead, ends + TOLERANCE, len(labels))
-    events = np.count_nonzero(count_within(scored, starts, ends)) if calm.any() else 0
-    taught = events >= ENOUGH_EVENTS
-    fitted = calm if taught else scored
+    outside_events = scored & ~cover(starts - replay.lead, ends + TOLERANCE, len(labels))
+    events = np.count_nonzero(count_within(scored, starts, ends)) if outside_events.any() else 0
+    labels_decide = events >= ENOUGH_EVENTS
+    fitted = outside_events if labels_decide else scored
     fit = fit_budget(
-        scores[fitted], budget.rate(trial.interval), trial.policy, trial.debounce, normal[fitted]
+        scores[fitted], budget.rate(replay.interval), replay.policy, replay.debounce, normal[fitted]
     )
-    usual = scores[calm] if events else fit.usual
+    usual = scores[outside_events] if events else fit.usual
     middle = float(np.median(usual))
     thresholds = {"budget": fit.threshold, **known}
-    if taught:
-        thresholds["earlier_events"] = _best_on_events(scores, labels, usual, trial)
+    if labels_decide:
+        thresholds["earlier_events"] = _best_on_events(scores, labels, usual, replay)
     thresholds["maximum"] = rounded(float(np.nextafter(usual.max(), np.inf)), middle)
-    if taught:
+    if labels_decide:
         thresholds["earlier_f1"] = -rounded(-best_f1(labels, scores).threshold, -middle)
     thresholds["percentile"] = rounded(float(np.quantile(usual, 0.99, method="higher")), middle)
     thresholds = {name: threshold for name, threshold in thresholds.items() if np.isfinite(threshold)}
@@ -69,9 +69,9 @@ def choose(
     pick, reason = "budget", f"It is the lowest threshold that should keep to {budget.text}"
     if binding:
         reason += "."
-    elif taught:
-        pick, reason = _best({name: trial.run(scores, labels, each) for name, each in thresholds.items()})
-    elif "default" in known and _may_stay(known["default"], fit, trial):
+    elif labels_decide:
+        pick, reason = _best({name: replay.at(scores, labels, each) for name, each in thresholds.items()})
+    elif "default" in known and _may_stay(known["default"], fit, replay):
         pick = "default"
         apart = ", but for the peaks set aside" if fit.set_aside else ""
         reason = (
@@ -80,7 +80,7 @@ def choose(
         )
     else:
         reason += ", as no budget was given."
-    return Choice(thresholds, pick, reason, not taught and not normal.any(), fit)
+    return Choice(thresholds, pick, reason, not labels_decide and not normal.any(), fit)
 
 
 def _merit(outcome: Outcome) -> tuple[bool, float]:
@@ -96,19 +96,19 @@ def _best(outcomes: dict[str, Outcome]) -> tuple[str, str]:
     )
 
 
-def _best_on_events(scores: Floats, labels: Mask, usual: Floats, trial: Trial) -> float:
+def _best_on_events(scores: Floats, labels: Mask, usual: Floats, replay: Replay) -> float:
     """The best balance of events caught and false alerts, of thresholds just above high normal scores."""
     ranks = np.geomspace(1, max(LONGEST_ALERTING * len(usual), 1), 24).astype(int)
     middle = float(np.median(usual))
-    ladder = [
+    levels = [
         rounded(each, middle) for each in np.nextafter(np.unique(np.sort(usual)[-ranks]), np.inf).tolist()
     ]
-    return max(reversed(ladder), key=lambda threshold: _merit(trial.run(scores, labels, threshold)))
+    return max(reversed(levels), key=lambda threshold: _merit(replay.at(scores, labels, threshold)))
 
 
-def _may_stay(default: float, fit: Fit, trial: Trial) -> bool:
+def _may_stay(default: float, fit: BudgetFit, replay: Replay) -> bool:
     """A default that has been quiet stays, until there are enough data to show a better threshold."""
     if fit.allowed >= 1 or default > fit.highest:
         return False
-    outcome = trial.run(fit.usual, np.zeros(len(fit.usual), bool), default)
+    outcome = replay.at(fit.usual, np.zeros(len(fit.usual), bool), default)
     return outcome.false_alerts <= FEW_ALERTS and outcome.normal_time_in_alert <= LONGEST_ALERTING

@@ -37,7 +37,7 @@ class Outcome:
 
 
 @dataclass(frozen=True)
-class Trial:
+class Replay:
     """How scores become alerts, and how those are counted."""
 
     policy: Policy
@@ -45,7 +45,7 @@ class Trial:
     lead: int  # samples before an event in which an alert catches it
     interval: float | None  # seconds a sample
 
-    def run(self, scores: Floats, labels: Mask, threshold: float) -> Outcome:
+    def at(self, scores: Floats, labels: Mask, threshold: float) -> Outcome:
         return self.judge(labels, self.policy(scores, threshold, self.debounce), ~np.isnan(scores))
 
     def judge(self, labels: Mask, alerts: Sequence[Alert], judged: Mask) -> Outcome:

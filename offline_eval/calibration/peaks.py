@@ -20,7 +20,7 @@ COUNTABLE = 10  # a budget that allows so many alerts in the data is met by coun
 
 
 @dataclass(frozen=True)
-class Fit:
+class BudgetFit:
     threshold: float
     highest: float  # the true threshold for the budget is very likely no higher
     allowed: float  # the false alerts that the budget allows in the data fitted
@@ -33,7 +33,7 @@ def time_cap(rate: float) -> float:
     return min(max(0.01, ALERT_LENGTH * rate), 0.1)
 
 
-def fit_budget(scores: Floats, rate: float, policy: Policy, debounce: int, normal: Mask) -> Fit:
+def fit_budget(scores: Floats, rate: float, policy: Policy, debounce: int, normal: Mask) -> BudgetFit:
     """The lowest threshold for `rate` false alerts per sample. No score may be NaN.
 
     The scores may hold a few anomalies, but not at the samples that are known to be `normal`.
@@ -61,7 +61,7 @@ def fit_budget(scores: Floats, rate: float, policy: Policy, debounce: int, norma
         most = math.ceil(pdtrik(0.95, allowed))
     threshold = _raised(usual, threshold, most, time_cap(rate), policy, debounce)
     threshold = rounded(threshold, middle)
-    return Fit(threshold, max(highest, threshold), allowed, int(suspect.sum()), usual)
+    return BudgetFit(threshold, max(highest, threshold), allowed, int(suspect.sum()), usual)
 
 
 def _from_tail(peaks: Floats, level: float, known: Mask, allowed: float) -> tuple[float, float, Mask]:
@@ -113,13 +113,13 @@ def _raised(
 
     if fits(threshold):
         return threshold
-    ladder = np.nextafter(np.unique(scores[scores >= threshold]), np.inf)
+    levels = np.nextafter(np.unique(scores[scores >= threshold]), np.inf)
     # Low thresholds merge alerts into a few endless ones, so search down from the top, in growing steps.
     step = 1
-    while step < len(ladder) and fits(ladder[-1 - step]):
+    while step < len(levels) and fits(levels[-1 - step]):
         step *= 4
     return float(
-        ladder[bisect.bisect_left(ladder, True, max(len(ladder) - step, 0), len(ladder) - 1, key=fits)]
+        levels[bisect.bisect_left(levels, True, max(len(levels) - step, 0), len(levels) - 1, key=fits)]
     )
 
 

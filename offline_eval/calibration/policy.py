@@ -16,7 +16,7 @@ GAP = 50  # flagged samples with fewer unflagged ones between them belong to one
 
 
 @dataclass(frozen=True, slots=True)
-class Run:
+class AlertSpan:
     fired: int
     end: int
 
@@ -36,14 +36,14 @@ def clusters(flagged: Ints) -> tuple[Ints, Ints]:
     return flagged[apart[:-1]], flagged[apart[1:]]
 
 
-def runs(scores: Floats, threshold: float, debounce: int = 1) -> list[Run]:
+def runs(scores: Floats, threshold: float, debounce: int = 1) -> list[AlertSpan]:
     """One alert for each cluster of flagged samples. Only the order of the scores matters, not their scale.
 
     >>> runs(np.array([-9.0, -2.0, -9.0, -1.0] + [-9.0] * 60 + [-2.0]), threshold=-3)
-    [Run(fired=1, end=3), Run(fired=64, end=64)]
+    [AlertSpan(fired=1, end=3), AlertSpan(fired=64, end=64)]
     """
     present = np.flatnonzero(~np.isnan(scores))
     if not len(present):
         return []
     first, last = clusters(np.flatnonzero(sustained(scores[present], debounce) >= threshold))
-    return [Run(*span) for span in zip(present[first].tolist(), present[last].tolist(), strict=True)]
+    return [AlertSpan(*span) for span in zip(present[first].tolist(), present[last].tolist(), strict=True)]

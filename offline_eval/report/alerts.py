@@ -17,7 +17,7 @@ Explain = Callable[[int], tuple[str | None, tuple[int, ...]] | None]
 
 
 @dataclass(frozen=True, slots=True)
-class Episode:
+class ReplayedAlert:
     fired: int
     end: int
     peak: float
@@ -27,14 +27,14 @@ class Episode:
     blame_estimated: bool  # from the values, for want of the detector's own
 
 
-def episodes(
+def explained(
     alerts: Sequence[Alert],
     values: Floats,
     scores: Floats,
     labels: Mask,
     lead: int,
     explain: Explain | None,
-) -> list[Episode]:
+) -> list[ReplayedAlert]:
     """Kind and blame are those of each alert's highest score."""
     starts, ends = event_ranges(labels)
     near_event = cover(starts - lead, ends + TOLERANCE, len(labels))
@@ -47,7 +47,9 @@ def episodes(
         if estimated:
             blame = _furthest(values[max(alert.fired - CONTEXT, 0) : max(alert.fired, 1)], values[peak])
         real = bool(near_event[alert.fired])
-        found.append(Episode(alert.fired, end, float(scores[peak]), real, kind, blame[:BLAMED], estimated))
+        found.append(
+            ReplayedAlert(alert.fired, end, float(scores[peak]), real, kind, blame[:BLAMED], estimated)
+        )
     return found
 
 

@@ -6,7 +6,7 @@ import pyarrow.compute as pc
 from numpy.typing import ArrayLike
 
 from offline_eval.metrics.labels import Floats, Ints
-from offline_eval.report.study import Report
+from offline_eval.report.evaluation import Report
 
 
 class Clock:

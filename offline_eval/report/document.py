@@ -10,8 +10,8 @@ import numpy as np
 
 from offline_eval.calibration import Candidate
 from offline_eval.calibration.choice import TITLES
-from offline_eval.report.alerts import Episode
-from offline_eval.report.study import Report
+from offline_eval.report.alerts import ReplayedAlert
+from offline_eval.report.evaluation import Report
 from offline_eval.report.verdict import verdict
 
 FORMAT = 1
@@ -55,7 +55,7 @@ def summary(report: Report) -> Summary:
         "audits": {name: asdict(report.audits[name]) if report.audits else None for name in AUDITS},
         "samples": _samples(report),
         "policy": {"debounce": setup.debounce, "lead": found.lead},
-        "alerts": {"total": len(report.episodes), "highest": [_alert(report, e) for e in listed(report)]},
+        "alerts": {"total": len(report.alerts), "highest": [_alert(report, e) for e in listed(report)]},
     }
 
 
@@ -69,10 +69,10 @@ def as_json(document: Summary) -> str:
     return msgspec.json.format(msgspec.json.encode(document)).decode() + "\n"
 
 
-def listed(report: Report) -> list[Episode]:
+def listed(report: Report) -> list[ReplayedAlert]:
     """The alerts with the highest peaks, in the order of time."""
-    highest = heapq.nlargest(LISTED, report.episodes, key=lambda episode: episode.peak)
-    return sorted(highest, key=lambda episode: episode.fired)
+    highest = heapq.nlargest(LISTED, report.alerts, key=lambda alert: alert.peak)
+    return sorted(highest, key=lambda alert: alert.fired)
 
 
 def channel_name(report: Report, channel: int) -> str:
@@ -104,13 +104,13 @@ def _samples(report: Report) -> Summary:
     }
 
 
-def _alert(report: Report, episode: Episode) -> Summary:
+def _alert(report: Report, alert: ReplayedAlert) -> Summary:
     times, first = report.series.timestamps, report.setup.first
     return {
-        **asdict(episode),
-        "fired": first + episode.fired,
-        "end": first + episode.end,
-        "fired_time": None if times is None else int(times[episode.fired]) / 1e9,
-        "real": episode.real if report.calibration.recommended.whole.events else None,
-        "blame": [{"channel": channel, "name": channel_name(report, channel)} for channel in episode.blame],
+        **asdict(alert),
+        "fired": first + alert.fired,
+        "end": first + alert.end,
+        "fired_time": None if times is None else int(times[alert.fired]) / 1e9,
+        "real": alert.real if report.calibration.recommended.whole.events else None,
+        "blame": [{"channel": channel, "name": channel_name(report, channel)} for channel in alert.blame],
     }

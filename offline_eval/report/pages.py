@@ -16,11 +16,11 @@ from offline_eval.metrics.labels import event_ranges
 from offline_eval.report import wording
 from offline_eval.report.clock import Clock
 from offline_eval.report.document import LISTED, Summary, listed, summary
+from offline_eval.report.evaluation import Report
 from offline_eval.report.plots import plot_data
-from offline_eval.report.study import Report
 from offline_eval.report.tables import candidate_table, comparison_table, overview_table
 
-POINTS_ALONE, POINTS_OF_MANY = 150_000, 24_000  # at 21 bytes each, beside 5 MB of script
+POINTS_ALONE, POINTS_OF_MANY = 80_000, 24_000  # at 21 bytes each, beside 5 MB of script
 SCRIPT = "plotly.min.js"
 
 
@@ -44,7 +44,7 @@ def _script() -> str:
 
 
 def html(report: Report) -> str:
-    """One page that needs no other file and no network."""
+    """The `report` as one page that needs no other file and no network."""
     return _page(report, summary(report), POINTS_ALONE, script=_script(), index=None)
 
 
@@ -57,7 +57,7 @@ def _page(report: Report, document: Summary, points: int, script: str | None, in
         .render(
             document,
             clock=Clock(report),
-            episodes=listed(report),
+            listed=listed(report),
             missed=np.column_stack([starts, ends])[missed][:LISTED].tolist(),
             split=report.calibration.split,
             candidate_table=candidate_table(document),
@@ -77,6 +77,9 @@ class Index:
         self._folder = path.with_name(f"{path.stem}_files")
         self._links: dict[str, str] = {}
         self._documents: list[Summary] = []
+
+    def __repr__(self) -> str:
+        return f"<Index of {len(self._documents):,} reports at {self._path}>"
 
     def add(self, report: Report, document: Summary) -> None:
         """Write one stream's page; `document` is its summary."""

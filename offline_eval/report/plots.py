@@ -10,7 +10,7 @@ from offline_eval.metrics.events import in_alert
 from offline_eval.metrics.labels import Floats, Ints, Mask, cover, event_ranges
 from offline_eval.report.clock import Clock
 from offline_eval.report.document import channel_name, listed
-from offline_eval.report.study import Report
+from offline_eval.report.evaluation import Report
 from offline_eval.thinning import extremes
 
 CHANNELS = 6  # that are plotted
@@ -20,7 +20,7 @@ LARGEST = 1e300
 
 
 def plot_data(report: Report, points: int) -> dict[str, Any]:
-    """About so many `points` in all; the page thins them again for whatever range is in view."""
+    """About so many `points` in all."""
     clock, found, size = Clock(report), report.calibration, len(report.scores)
     channels = _most_blamed(report)
     columns = [report.series.values[:, channel] for channel in channels]
@@ -42,7 +42,7 @@ def plot_data(report: Report, points: int) -> dict[str, Any]:
         ).tolist()
 
     def alerting(real: bool) -> Mask:
-        return in_alert([episode for episode in report.episodes if episode.real == real], size)
+        return in_alert([alert for alert in report.alerts if alert.real == real], size)
 
     finite = report.scores[np.isfinite(report.scores)]
     return {
@@ -74,15 +74,15 @@ def _packed(numbers: Floats) -> str:
 def _most_blamed(report: Report) -> list[int]:
     """Blame weighs more the higher an alert scored, and the earlier it names a channel."""
     weights = np.zeros(report.series.values.shape[1])
-    for place, episode in enumerate(sorted(listed(report), key=lambda episode: -episode.peak), 1):
-        for rank, channel in enumerate(episode.blame, 1):
+    for place, alert in enumerate(sorted(listed(report), key=lambda alert: -alert.peak), 1):
+        for rank, channel in enumerate(alert.blame, 1):
             weights[channel] += 1 / (place * rank) ** 2
     return np.argsort(-weights, kind="stable")[:CHANNELS].tolist()
 
 
 def _detail(report: Report, points: int) -> Mask:
     """The samples around the events and the highest alerts, as far as so many `points` go."""
-    highest = sorted(listed(report), key=lambda episode: -episode.peak)
+    highest = sorted(listed(report), key=lambda alert: -alert.peak)
     most = max(points // (4 * MARGIN), 1)
     centres = np.array(
         [*event_ranges(report.labels)[0][:most], *(each.fired for each in highest[:most])], int

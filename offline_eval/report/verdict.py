@@ -10,7 +10,7 @@ from offline_eval.calibration import Calibration
 from offline_eval.calibration.choice import ENOUGH_EVENTS
 from offline_eval.calibration.peaks import ALERT_LENGTH
 from offline_eval.metrics.events import in_alert
-from offline_eval.report.study import Report
+from offline_eval.report.evaluation import Report
 from offline_eval.report.wording import amount, length, rate_unit, share
 
 Tone = Literal["good", "caution", "bad", "unknown"]
@@ -174,7 +174,7 @@ def _notes(report: Report) -> list[str]:
         notes.append(
             f"This threshold is an extrapolation: the budget allows one false alert in"
             f" {length(1 / found.rate, found.interval)}, and the earlier part holds only"
-            f" {length(chose, found.interval)}. Run the report again when there are more data."
+            f" {length(chose, found.interval)}. AlertSpan the report again when there are more data."
         )
     if found.set_aside:
         notes.append(
@@ -182,7 +182,7 @@ def _notes(report: Report) -> list[str]:
             " count as normal."
         )
     missed = np.array(found.recommended.whole.missed, int)
-    hidden = in_alert(report.episodes, len(report.scores))[missed]
+    hidden = in_alert(report.alerts, len(report.scores))[missed]
     if hidden.any():
         notes.append(
             f"{counted(int(hidden.sum()), 'missed event')} began while an alert was open already, and only a"

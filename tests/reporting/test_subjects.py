@@ -17,4 +17,4 @@ def test_another_tools_probabilities_get_a_threshold_that_they_can_reach():
 def test_an_alert_has_the_kind_that_scoring_gives_it(data):
     [series] = read(data / "ucr.zip", ReadOptions(only=("135_*",)))
     alert = max(monitor.score(series.values, series.train).alerts, key=lambda each: each.peak)
-    assert max(report_on_file(series, Request()).episodes, key=lambda each: each.peak).kind == alert.kind
+    assert max(report_on_file(series, Request()).alerts, key=lambda each: each.peak).kind == alert.kind

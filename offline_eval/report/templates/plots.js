@@ -5,7 +5,6 @@ const COLOURS = {
   value: "#1f5fae", score: "#46505e", threshold: "#c0302b", event: "#7b52c7",
   caught: "#1a7f4f", false: "#d97a00", unscored: "#b9c1cc", grid: "#edf0f4",
 };
-const STRETCHES = 1200; // about one for each pixel
 const CONFIG = {
   responsive: true, displaylogo: false, doubleClick: "autosize", showTips: false,
   modeBarButtons: [["zoom2d", "pan2d", "autoScale2d", "toImage"]],
@@ -26,22 +25,12 @@ const highest = lines.at(-1).y.reduce((a, b) => Math.max(a, b));
 const logarithmic = data.threshold > 0 && data.usual >= 0 && highest > 12 * data.threshold;
 const TOP = 300 * data.threshold; // a higher score runs off the top of its plot
 
-/** The lowest and the highest point of each stretch in view, and one point beyond each end. */
+/** The points in view, so that the vertical axis fits them, and one point beyond each end. */
 function inView({ x, y }, [from, to]) {
   const first = Math.max(x.findLastIndex((each) => each < from), 0);
   const beyond = x.findIndex((each) => each > to);
   const past = beyond < 0 ? x.length : beyond + 1;
-  const width = Math.ceil((past - first) / STRETCHES);
-  const kept = [];
-  for (let start = first; start < past; start += width) {
-    let low = start, high = start;
-    for (let i = start; i < Math.min(start + width, past); i++) {
-      if (y[i] < y[low]) low = i;
-      if (y[i] > y[high]) high = i;
-    }
-    kept.push(...new Set([Math.min(low, high), Math.max(low, high)]));
-  }
-  return { x: kept.map((i) => toAxis(x[i])), y: kept.map((i) => y[i]) };
+  return { x: Array.from(x.slice(first, past), toAxis), y: Array.from(y.slice(first, past)) };
 }
 
 /** Spans as boxes with an outline, so that one of a single sample still shows. */
@@ -59,8 +48,8 @@ function level(y, name, line) {
 }
 
 function drawTimeline(range) {
-  const lanes = [["Alerts", [...data.caught, ...data.false]], ...(data.events.length ? [["Events", data.events]] : [])];
-  const heights = [...data.channels.map(() => (lines.length > 3 ? 95 : 190)), 190, 26 * lanes.length];
+  const strips = [["Alerts", [...data.caught, ...data.false]], ...(data.events.length ? [["Events", data.events]] : [])];
+  const heights = [...data.channels.map(() => (lines.length > 3 ? 95 : 190)), 190, 26 * strips.length];
   const gap = 24, total = heights.reduce((sum, each) => sum + each + gap, 0);
   const strip = `y${heights.length}`;
   const layout = {
@@ -92,14 +81,14 @@ function drawTimeline(range) {
     top -= height + gap;
   });
   Object.assign(layout[`yaxis${heights.length}`], {
-    range: [-0.5, lanes.length - 0.5], tickvals: lanes.map((_, row) => row), ticktext: lanes.map(([name]) => name), showgrid: false,
+    range: [-0.5, strips.length - 0.5], tickvals: strips.map((_, row) => row), ticktext: strips.map(([name]) => name), showgrid: false,
   });
   const traces = lines.map((line, row) => ({
     ...inView(line, range), yaxis: `y${row + 1}`, mode: "lines", showlegend: false, hoverinfo: "x+y",
-    line: { width: 1, color: row < data.channels.length ? COLOURS.value : COLOURS.score, simplify: false },
+    line: { width: 1, color: row < data.channels.length ? COLOURS.value : COLOURS.score },
   }));
   if (logarithmic) {
-    const peak = Math.max(...traces.at(-1).y, data.threshold);
+    const peak = traces.at(-1).y.reduce((a, b) => Math.max(a, b), data.threshold);
     Object.assign(layout[`yaxis${lines.length > 1 ? lines.length : ""}`], {
       type: "log", range: [Math.log10(data.threshold / 10), Math.log10(Math.min(peak * 1.5, TOP))],
     });
@@ -121,8 +110,8 @@ function drawTimeline(range) {
     [data.false, 0, COLOURS.false, data.labelled ? "False alert" : "Alert"],
     [data.caught, 0, COLOURS.caught, "Real alert"],
   ];
-  for (const [spans, lane, colour, name] of bands.filter(([spans]) => spans.length)) {
-    traces.push(boxes(spans, [lane - 0.3, lane + 0.3], colour, { name, yaxis: strip }));
+  for (const [spans, row, colour, name] of bands.filter(([spans]) => spans.length)) {
+    traces.push(boxes(spans, [row - 0.3, row + 0.3], colour, { name, yaxis: strip }));
   }
   return Plotly.react(timeline, traces, layout, CONFIG);
 }

@@ -90,11 +90,11 @@ def test_the_values_in_a_planned_stop_sway_no_audit_and_no_baseline():
     assert document["baselines"]["3-sigma"]["best_f1"] == 1
 
 
-def test_a_rival_gains_nothing_by_leaving_hard_samples_unscored():
+def test_another_detector_gains_nothing_by_leaving_hard_samples_unscored():
     values, scores, labels = noisy()
     labels[3000] = True
     shy = np.where(np.arange(6000) == 3000, np.nan, scores)
-    compared = strict(Series("s", values, labels=labels, scores=scores), Setup("a", rivals={"shy": shy}))
+    compared = strict(Series("s", values, labels=labels, scores=scores), Setup("a", others={"shy": shy}))
     assert compared["comparison"]["shy"]["metrics"]["roc_auc"] == 0.5
     assert compared["comparison"]["a"]["metrics"]["roc_auc"] == compared["metrics"]["roc_auc"] > 0.5
 

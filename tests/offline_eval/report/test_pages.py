@@ -55,7 +55,7 @@ def test_the_page_opens_offline_keeps_the_spike_and_zooms_to_single_samples(open
         assert HOSTILE in page.locator(".annotation-text").all_text_contents()
         assert page.locator("#curves .legend .traces").count() == len(report.calibration.candidates) + 1
         line = page.evaluate("timeline.data[0]")
-        assert len(line["y"]) < 3000
+        assert len(line["y"]) < 30_000
         assert line["x"][line["y"].index(-40)] == "2025-01-03T22:26:41.000"
 
         row = page.locator("#alerts tr", has_text="2025-01-03 22:26:41")

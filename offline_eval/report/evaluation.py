@@ -14,7 +14,7 @@ from offline_eval.metrics.labels import Floats, Mask
 from offline_eval.metrics.point_adjusted import adjusted_point, point_adjusted_f1
 from offline_eval.metrics.ranking import Sweep
 from offline_eval.metrics.vus import vus, vus_window
-from offline_eval.report.alerts import Episode, Explain, episodes
+from offline_eval.report.alerts import Explain, ReplayedAlert, explained
 from offline_eval.series import Series
 
 
@@ -31,7 +31,7 @@ class Setup:
     lead: int | str = 0
     normal: Mask | None = None
     stops: Mask | None = None  # samples to leave out, such as planned stops
-    rivals: Mapping[str, Floats] = field(default_factory=dict)  # other detectors' scores of the same samples
+    others: Mapping[str, Floats] = field(default_factory=dict)  # other detectors' scores of the same samples
     explain: Explain | None = None
     first: int = 0  # the index of the first sample, if the series is the end of a longer stream
     timezone: str = "UTC"  # in which to show times
@@ -55,30 +55,42 @@ class Metrics:
 
 
 @dataclass(frozen=True)
-class Contender:
+class Compared:
     """A detector on the samples that all those compared share, at the threshold recommended for it."""
 
     metrics: Metrics
     recommended: Candidate
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, repr=False)
 class Report:
+    """What `evaluate` found. `summary` and `html` present it."""
+
     series: Series
     setup: Setup
     scores: Floats  # NaN in the stops too
     labels: Mask  # all normal if the series has none
     calibration: Calibration
-    episodes: list[Episode]  # the alerts at the recommended threshold
+    alerts: list[ReplayedAlert]  # the alerts at the recommended threshold
     metrics: Metrics
     baselines: dict[str, Metrics]
-    comparison: dict[str, Contender]
+    comparison: dict[str, Compared]
     audits: dict[str, Finding]
     config: str | None = None  # the lines that put the recommendation to work
 
+    def __repr__(self) -> str:
+        return f"<Report on {self.series.name!r}: threshold {self.calibration.recommended.threshold}>"
+
 
 def evaluate(series: Series, setup: Setup | None = None) -> Report:
-    """Calibrate, measure and audit `series.scores`. Labels, values and timestamps are all optional.
+    """Calibrate, measure and audit one series' scores.
+
+    Args:
+        series: It must have `scores`. Labels, values and timestamps are optional.
+        setup: How the scores came about, and how to judge them.
+
+    Returns:
+        The report, for `summary` and `html`.
 
     >>> scores = np.random.default_rng(0).random(5000)
     >>> scores[4000] = 3
@@ -101,9 +113,9 @@ def evaluate(series: Series, setup: Setup | None = None) -> Report:
         series, values=values, labels=labels & ~stops, scores=scores, train=int(np.argmax(scored))
     )
     baselines = baseline_scores(values, scored) if measurable else {}
-    rivals = {name: np.where(stops, np.nan, each) for name, each in setup.rivals.items()}
-    contenders = on_same_samples({setup.detector: scores, **rivals}) if rivals else {}
-    calibrations = {name: _calibrate(series, labels, contenders[name], setup) for name in rivals}
+    others = {name: np.where(stops, np.nan, each) for name, each in setup.others.items()}
+    compared = on_same_samples({setup.detector: scores, **others}) if others else {}
+    calibrations = {name: _calibrate(series, labels, compared[name], setup) for name in others}
     calibrations[setup.detector] = calibration
     alerts = setup.policy(scores, calibration.recommended.threshold, setup.debounce)
     chance = point_adjusted_f1(labels, scores).random_f1 if measurable else None
@@ -113,12 +125,12 @@ def evaluate(series: Series, setup: Setup | None = None) -> Report:
         scores=scores,
         labels=labels,
         calibration=calibration,
-        episodes=episodes(alerts, series.values, scores, labels, calibration.lead, setup.explain),
+        alerts=explained(alerts, series.values, scores, labels, calibration.lead, setup.explain),
         metrics=replace(_measure(series, labels, scores), point_adjusted_f1_random=chance),
         baselines={name: _measure(series, labels, each) for name, each in baselines.items()},
         comparison={
-            name: Contender(_measure(series, labels, each), calibrations[name].recommended)
-            for name, each in contenders.items()
+            name: Compared(_measure(series, labels, each), calibrations[name].recommended)
+            for name, each in compared.items()
         },
         audits=audit(audited) if measurable else {},
     )
