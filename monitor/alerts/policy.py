@@ -1,51 +1,103 @@
-"""The alert policy: scores become episodes, so that one event is one alert."""
+"""The alert policy: scores become episodes, so that one event is one alert.
 
-from typing import Any
+Scores, times and the `Policy` alone open and close an alert, so a log can be replayed at any threshold. Bands
+and notes explain an alert, and tell a departure that holds from the echo of a spike.
+"""
+
+import math
+from typing import Any, NamedTuple
 
 import numpy as np
 
+from monitor.alerts.episode import CRITICAL, EPISODE, INFO, WARNING
 from monitor.alerts.notes import (
     ADAPTED,
     BLAME,
     BLAMED,
-    DRIFT,
+    ECHO,
+    EXPECTED,
     KIND,
     LAG,
-    LEVEL_SHIFT,
+    LIMIT,
+    LOWER,
     SHAPE,
     SPIKE,
     UNKNOWN,
+    UPPER,
 )
 from monitor.jit.arrays import Floats, Ints, Notes, Records
 from monitor.jit.compiler import kernel
+from monitor.jit.memory import scratch
+
+__all__ = ["EPISODE"]
+
+MINUTE = 60_000_000_000
+FEW = 3  # samples: fewer never close an alert or page, however far apart
 
 RELEASE = 0.8  # hysteresis: an open alert lasts while scores reach this share of the threshold
-HOLD = 50  # and it closes after this many scored samples below that level
-PAUSE = 3  # after this many such samples,
-ESCALATION = 2.5  # a score this many times the alert's peak is a new event
-FAR = 2.0  # times the threshold
-SURE = 5  # the most evidence that one sample gives
+HOLD, HOLD_TIME = 50, 10 * MINUTE  # below that, it closes after so many samples or so long, if that is sooner
+ESCALATION = 2.5  # after FEW samples below it, a score this many times the alert's peak is a new event
 
-EPISODE = np.dtype(
-    [
-        ("start", "i8"),  # sample indices
-        ("fired", "i8"),
-        ("end", "i8"),  # while open, the last loud sample so far; afterwards, the earliest next start
-        ("fired_at", "i8"),  # those samples' timestamps
-        ("end_at", "i8"),
-        ("above", "i8"),  # samples at or above the threshold
-        ("evidence", "i8"),  # that they give of a grave fault, for the severity
-        ("quiet", "i8"),  # samples since the last loud one
-        ("peak", "f8"),
-        ("threshold", "f8"),  # the one in force when it fired
-        ("kind", "i2"),
-        ("blame", "i2", (BLAMED,)),
-        ("adapted", "?"),
-        ("interrupted", "?"),  # closed by relearning or expiry, and not by its scores
-        ("open", "?"),
-    ],
-    align=True,
-)
+FAR = 2.0  # times the threshold: a large departure, which warns
+LONG, LONG_TIME = 100, 30 * MINUTE  # so does a small one, after so many flagged samples or so long
+# A large departure pages once it has held so long, which leaves the detector two of five minutes to see it.
+PAGE_TIME = 3 * MINUTE
+PAGE_SAMPLES = 20  # or for so many samples, if there is no time or the detector may learn the fault sooner
+MOST_PAGE_SAMPLES = 180  # or for so many in any case: above 1 Hz, or while a clock stands still
+UNIT = 5  # the evidence of one sample
+FADED = 1 / 8  # of the peak: a score below this may be an echo
+
+
+class Policy(NamedTuple):
+    """A stream's settings that decide its alerts."""
+
+    threshold: float = 1.0
+    debounce: int = 1
+    timed: bool = False  # whether the times are the samples' own; otherwise they only date alerts
+    min: float = -math.inf
+    max: float = math.inf
+
+
+@kernel(inline="always")
+def _past_limit(policy: Policy, values: Floats, row: int) -> tuple[int, float]:
+    """The channel that lies furthest past a limit and by how much, or -1 and 0."""
+    worst, furthest = -1, 0.0
+    for channel in range(values.shape[1]):
+        excess = max(policy.min - values[row, channel], values[row, channel] - policy.max)
+        if excess > furthest and math.isfinite(values[row, channel]):
+            worst, furthest = channel, excess
+    return worst, furthest
+
+
+@kernel(inline="always")
+def _interval(episode: Any, now: int) -> int:
+    """The time since the episode's last sample, or the longest interval before it if that is less.
+
+    So one gap, or one wrong timestamp either way, counts as no more than an ordinary interval.
+    """
+    interval = int(min(max(float(now) - episode.seen_at, 0.0), LONG_TIME)) if episode.above else 0
+    counted = min(interval, episode.longest)
+    episode.seen_at, episode.longest = now, max(interval, episode.longest)
+    return counted
+
+
+@kernel(inline="always")
+def _blamed(values: Floats, notes: Notes, row: int) -> int:
+    """The channel that a sample's score speaks of, or -1 if its value is not known."""
+    if len(values) == 0:
+        return -1
+    return 0 if values.shape[1] == 1 else notes[row, BLAME] - 1 if len(notes) else -1
+
+
+@kernel
+def _observe(episode: Any, values: Floats, bands: Floats, row: int, channel: int, time: int) -> None:
+    """Keep a channel's value and band as those at the peak."""
+    banded = channel >= 0 and len(bands) > 0
+    episode.peak_at = time
+    episode.observed = values[row, channel] if channel >= 0 else math.nan
+    episode.expected = bands[row, channel, EXPECTED] if banded else math.nan
+    episode.lower = bands[row, channel, LOWER] if banded else math.nan
+    episode.upper = bands[row, channel, UPPER] if banded else math.nan
 
 
 @kernel(inline="always")
@@ -59,19 +111,49 @@ def _explain(episode: Any, notes: Notes, row: int, at_peak: bool) -> None:
 
 
 @kernel(inline="always")
-def _evidence(episode: Any, score: float, threshold: float) -> int:
-    """How much a flagged sample shows of a grave fault that is still going on."""
-    if episode.kind == UNKNOWN:  # `spc` has no echo, but learns a fault so fast that its score fades too
-        return SURE * (episode.peak >= FAR * threshold and episode.quiet == 0)
+def _explain_limit(episode: Any, policy: Policy, channel: int, channels: int) -> None:
+    episode.kind = LIMIT
+    episode.lower = policy.min if policy.min > -math.inf else math.nan
+    episode.upper = policy.max if policy.max < math.inf else math.nan
+    for rank in range(BLAMED):
+        episode.blame[rank] = channel + 1 if rank == 0 and channels > 1 else 0
+
+
+@kernel
+def _departs(
+    episode: Any, score: float, threshold: float, values: Floats, bands: Floats, notes: Notes, row: int
+) -> bool:
+    """Whether a flagged sample shows a large departure that is still going on."""
+    kind = notes[row, KIND] if len(notes) else UNKNOWN
+    # `spc`, which names no kinds, learns a fault so fast that its score fades while the fault lasts.
+    if (episode.peak if kind == UNKNOWN else score) / FAR < threshold or (len(notes) and notes[row, ECHO]):
+        return False
+    channel = _blamed(values, notes, row)
+    if channel >= 0 and len(bands):
+        value = values[row, channel]
+        if value < bands[row, channel, LOWER] or value > bands[row, channel, UPPER]:
+            return True
     # An outlier echoes while it is in a detector's windows, as a fading score or as an odd shape.
-    if score < max(FAR * threshold, episode.peak / 8) or episode.kind in (SPIKE, SHAPE):
-        return 0
-    # Rare counts and heavy tails can pass for stuck or noisy for a while, but hardly for a change of level.
-    return SURE if episode.kind == LEVEL_SHIFT else 2 if episode.kind == DRIFT else 1
+    return score >= FADED * episode.peak and kind != SPIKE and kind != SHAPE
 
 
 @kernel(inline="always")
-def close(current: Records, slot: int, closed: Records, count: int) -> int:
+def _weigh(episode: Any, departs: bool, interval: int, timed: bool) -> int:
+    """Add a sample to the evidence, which any other than a large departure halves. Returns the severity."""
+    if not departs:
+        episode.evidence //= 2
+        episode.held //= 2
+        return INFO
+    episode.held += interval if episode.evidence else 0
+    episode.evidence += UNIT
+    enough = MOST_PAGE_SAMPLES if timed and episode.kind != UNKNOWN else PAGE_SAMPLES
+    # The latest interval stands in for the one that `_interval` leaves out.
+    in_time = episode.evidence >= FEW * UNIT and episode.held + interval >= PAGE_TIME
+    return CRITICAL if in_time or episode.evidence >= enough * UNIT else WARNING
+
+
+@kernel(inline="always")
+def _close(current: Records, slot: int, closed: Records, count: int) -> int:
     """Close the open episode `current[slot]`, append it to `closed`, and return the new count."""
     episode = current[slot]
     episode.open = False
@@ -81,7 +163,124 @@ def close(current: Records, slot: int, closed: Records, count: int) -> int:
     return count + 1
 
 
+@kernel(inline="always")
+def _begin(episode: Any, start: int) -> None:
+    episode.start, episode.peak = max(start, episode.end), -math.inf
+    episode.kind, episode.severity, episode.paged = UNKNOWN, INFO, -1
+    episode.paged_at = episode.evidence = episode.lasted = episode.held = episode.longest = 0
+    for rank in range(BLAMED):
+        episode.blame[rank] = 0
+
+
 @kernel
+def _step(
+    episode: Any,
+    policy: Policy,
+    index: int,
+    time: int,
+    score: float,
+    limited: int,
+    excess: float,
+    values: Floats,
+    bands: Floats,
+    notes: Notes,
+    row: int,
+) -> bool:
+    """Take a sample that is flagged or finds an alert open. Says whether the alert is over."""
+    threshold, own_time = policy.threshold, time if policy.timed else 0
+    if episode.above == 0:
+        _begin(episode, index - (notes[row, LAG] if len(notes) and limited < 0 else 0))
+    interval = _interval(episode, own_time)
+    episode.lasted += interval
+    flagged = score >= threshold
+    if flagged:
+        episode.above += 1
+        if limited >= 0:
+            below, above = episode.lower - episode.observed, episode.observed - episode.upper
+            if episode.kind != LIMIT or not (below >= excess or above >= excess):
+                _observe(episode, values, bands, row, limited, own_time)
+                _explain_limit(episode, policy, limited, values.shape[1])
+        elif episode.kind != LIMIT:
+            if score > episode.peak:
+                _observe(episode, values, bands, row, _blamed(values, notes, row), own_time)
+            if len(notes):
+                _explain(episode, notes, row, score > episode.peak)
+        episode.peak = max(episode.peak, score)
+    departs = limited >= 0 or (flagged and _departs(episode, score, threshold, values, bands, notes, row))
+    severity = _weigh(episode, departs, interval, policy.timed)
+    if not episode.open:
+        if episode.above < policy.debounce:
+            return False
+        episode.open, episode.adapted, episode.threshold = True, False, threshold
+        episode.fired, episode.fired_at = index, time
+    if flagged and (episode.peak / FAR >= threshold or episode.above >= LONG or episode.lasted >= LONG_TIME):
+        severity = max(severity, WARNING)
+    if severity == CRITICAL and episode.severity != CRITICAL:
+        episode.paged, episode.paged_at = index, time
+    episode.severity = max(episode.severity, severity)
+    if score >= threshold - (1 - RELEASE) * abs(threshold):
+        episode.quiet, episode.calm, episode.end, episode.end_at = 0, 0, index, time
+        return False
+    episode.quiet += 1
+    episode.calm += interval
+    # With a twentieth to spare, so that jitter does not cost a whole interval.
+    return episode.quiet >= HOLD or (episode.quiet >= FEW and episode.calm >= 0.95 * HOLD_TIME)
+
+
+@kernel
+def advance(
+    current: Records,
+    slot: int,
+    policy: Policy,
+    first: int,
+    times: Ints,
+    values: Floats,
+    scores: Floats,
+    bands: Floats,
+    notes: Notes,
+    closed: Records,
+    count: int,
+) -> int:
+    """Advance the episode `current[slot]` over samples `first` onward.
+
+    An alert fires at the `debounce`-th flagged sample in a row. NaN scores count for nothing, unless there
+    are limits: a value past one counts as a large departure, and an unscored one within them as normal.
+    Episodes that close are appended to `closed` at `count`, which needs `room(len(scores))` free rows; the
+    new count is returned. `times`, `values`, `bands` and `notes` may have no rows.
+    """
+    episode, threshold = current[slot], policy.threshold
+    has_limits = len(values) > 0 and (policy.min > -math.inf or policy.max < math.inf)
+    for row in range(len(scores)):
+        score, limited, excess = scores[row], -1, 0.0
+        if has_limits:
+            limited, excess = _past_limit(policy, values, row)
+            if math.isnan(score) and _present(values, row):
+                score = -math.inf
+            if limited >= 0:
+                score = max(score, threshold + (FAR - 1) * abs(threshold))
+        if not episode.open and score < threshold:
+            episode.above = 0
+            continue
+        if math.isnan(score):
+            continue
+        if episode.open and episode.quiet >= FEW and score >= max(threshold, ESCALATION * episode.peak):
+            count = _close(current, slot, closed, count)
+        time = times[row] if len(times) else 0
+        if _step(episode, policy, first + row, time, score, limited, excess, values, bands, notes, row):
+            episode.adapted = len(notes) > 0 and notes[row, ADAPTED] > 0
+            count = _close(current, slot, closed, count)
+    return count
+
+
+@kernel(inline="always")
+def _present(values: Floats, row: int) -> bool:
+    for channel in range(values.shape[1]):  # noqa: SIM110, since Numba has no generator expressions
+        if math.isfinite(values[row, channel]):
+            return True
+    return False
+
+
+@kernel(_nrt=True)
 def follow(
     current: Records,
     slot: int,
@@ -94,53 +293,13 @@ def follow(
     closed: Records,
     count: int,
 ) -> int:
-    """Advance the episode `current[slot]` over the scores of samples `first` onward.
-
-    An alert fires at the `debounce`-th flagged sample in a row; NaN scores count for nothing. Episodes that
-    close are appended to `closed` at `count`, which needs `room(len(scores))` free rows; the new count is
-    returned. `notes` and `times` may have no rows.
-    """
-    episode = current[slot]
-    for row in range(len(scores)):
-        score = scores[row]
-        if not episode.open and score < threshold:
-            episode.above = 0
-            continue
-        if np.isnan(score):
-            continue
-        index = first + row
-        if episode.open and episode.quiet >= PAUSE and score >= max(threshold, ESCALATION * episode.peak):
-            count = close(current, slot, closed, count)
-        if score >= threshold:
-            if episode.above == 0:
-                episode.start = max(index - (notes[row, LAG] if len(notes) else 0), episode.end)
-                episode.peak, episode.evidence = -np.inf, 0
-            episode.above += 1
-            if len(notes):
-                _explain(episode, notes, row, score > episode.peak)
-            episode.peak = max(episode.peak, score)
-            episode.evidence += _evidence(episode, score, threshold)
-            if not episode.open:
-                if episode.above < debounce:
-                    continue
-                episode.open = True
-                episode.adapted = False
-                episode.threshold = threshold
-                episode.fired = index
-                episode.fired_at = times[row] if len(times) else 0
-        if score >= threshold - (1 - RELEASE) * abs(threshold):
-            episode.quiet = 0
-            episode.end = index
-            episode.end_at = times[row] if len(times) else 0
-        else:
-            episode.quiet += 1
-            if episode.quiet >= HOLD:
-                episode.adapted = len(notes) > 0 and notes[row, ADAPTED] > 0
-                count = close(current, slot, closed, count)
-    return count
+    """`advance` by count, without values or bands."""
+    values, bands = scratch(1, np.float64, (0, 0)), scratch(1, np.float64, (0, 0, 0))
+    policy = Policy(threshold, debounce, np.bool_(False), -math.inf, math.inf)
+    return advance(current, slot, policy, first, times, values, scores, bands, notes, closed, count)
 
 
 @kernel(inline="always")
 def room(samples: int) -> int:
     """The most episodes that so many samples of one stream can close."""
-    return samples // (PAUSE + 1) + 1
+    return samples // (FEW + 1) + 1

@@ -1,20 +1,18 @@
-"""How serious an alert is, from how far and for how long its score passed the threshold."""
+"""The severity of episodes, for callers that do not read their field yet."""
 
 import numpy as np
 
+from monitor.alerts.episode import CRITICAL, INFO, SEVERITIES, WARNING
 from monitor.alerts.notes import SILENT
-from monitor.alerts.policy import FAR
+from monitor.alerts.policy import LONG
 from monitor.jit.arrays import Ints, Records
 
-SEVERITIES = ("info", "warning", "critical")
-INFO, WARNING, CRITICAL = range(len(SEVERITIES))
-
-LONG = 100  # samples at or above the threshold
-GRAVE = 100  # evidence, as the alert policy counts it: 20 samples of a level shift
+__all__ = ["CRITICAL", "INFO", "LONG", "SEVERITIES", "WARNING", "severity"]
 
 
 def severity(episodes: Records) -> Ints:
-    """Each episode's position in `SEVERITIES`. It never falls while the episode lasts."""
-    warning = (episodes["peak"] / FAR >= episodes["threshold"]) | (episodes["above"] >= LONG)
-    critical = (episodes["evidence"] >= GRAVE) | (episodes["kind"] == SILENT)
-    return np.where(critical, CRITICAL, np.where(warning, WARNING, INFO))
+    """Each episode's position in `SEVERITIES`."""
+    warning = (episodes["peak"] / 2 >= episodes["threshold"]) | (episodes["above"] >= LONG)
+    critical = (episodes["evidence"] >= 100) | (episodes["kind"] == SILENT)
+    derived = np.where(critical, CRITICAL, np.where(warning, WARNING, INFO))
+    return np.where(episodes["severity"] > 0, episodes["severity"], derived)

@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 from numba import carray
 
-from monitor.alerts.notes import ADAPTED, BLAME, BLAMED, KIND, LAG, WIDTH
+from monitor.alerts.notes import ADAPTED, BLAME, BLAMED, ECHO, KIND, LAG, WIDTH
 from monitor.detectors.driver import BAND, UpdateStreams, unpack
 from monitor.detectors.times import NO_TIMES
 from monitor.detectors.welford import welford
@@ -55,6 +55,7 @@ def _blame(channel: int, own: Floats, own_notes: Notes, worst: Floats, notes: No
                 worst[row, place] = 0.0
         if own[row] > worst[row, 0]:
             notes[row, KIND], notes[row, LAG] = own_notes[row, KIND], own_notes[row, LAG]
+            notes[row, ECHO] = own_notes[row, ECHO]
         notes[row, ADAPTED] |= own_notes[row, ADAPTED]
         rank(worst, notes, row, channel, own[row])
 

@@ -13,11 +13,12 @@ from collections.abc import Callable
 import numpy as np
 from numba import carray
 
+from monitor.alerts.notes import BAND, EXPECTED, LOWER, UPPER
 from monitor.jit.arrays import Floats, Ints, Notes
 from monitor.jit.compiler import kernel
 from monitor.jit.pointers import pointer
 
-EXPECTED, LOWER, UPPER, BAND = range(4)
+__all__ = ["BAND", "EXPECTED", "LOWER", "UPPER", "UpdateStreams", "unpack"]
 
 UpdateStreams = Callable[[Ints, Floats, Ints, Floats, Floats, Notes], None]
 
