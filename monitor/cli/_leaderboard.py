@@ -22,9 +22,15 @@ COLUMNS = {  # title and format
     "alert_f1": ("F1 of time\nin alert", ".3f"),
     "false_alarm_rate": ("False-alarm\nrate", ".2%"),
     "blame": ("Blamed\nrightly", ".0%"),
+    "incident_f1": ("Incident F1", ".3f"),
+    "incidents": ("Incidents", ","),
+    "incidents_caught": ("Caught", ","),
+    "incidents_in_time": ("In time", ","),
+    "false_per_week": ("False alerts\na week", ",.2f"),
+    "normal_time_in_alert": ("Normal time\nin alert", ".2%"),
 }
 NAMES = list(COLUMNS)
-RANKING, ALERTING = NAMES[: NAMES.index("events")], NAMES[NAMES.index("events") :]
+EVENTS, INCIDENTS = NAMES.index("events"), NAMES.index("incident_f1")
 
 
 def show(overall: list[Summary], by_source: list[Summary]) -> None:
@@ -33,8 +39,9 @@ def show(overall: list[Summary], by_source: list[Summary]) -> None:
         summaries = list(group)
         click.secho(f"{dataset or 'Labelled series'}: {summaries[-1].series:,} series\n", bold=True)
         _by_source(summaries, [summary for summary in by_source if summary.dataset == dataset])
-        _table("Scores", summaries, RANKING)
-        _table("Alerts", summaries, ALERTING)
+        _table("Scores", summaries, NAMES[:EVENTS])
+        _table("Alerts", summaries, NAMES[EVENTS:INCIDENTS])
+        _table("Incidents", summaries, NAMES[INCIDENTS:])
         _table("Headline", summaries, list(summaries[0].headline))
     if any(summary.view == "located" for summary in overall):
         click.echo("Located scores use later samples: compare them with offline leaderboards only.")

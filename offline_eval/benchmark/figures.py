@@ -7,6 +7,7 @@ from typing import Any, Literal
 import numpy as np
 
 from offline_eval.metrics.events import TOLERANCE, Alert, event_metrics, in_alert, ucr_top1
+from offline_eval.metrics.incidents import incident_f1
 from offline_eval.metrics.labels import Floats, Mask, event_ranges
 from offline_eval.metrics.point_adjusted import adjusted_point
 from offline_eval.metrics.ranking import Sweep
@@ -44,6 +45,12 @@ class Row:
     normal_in_alert: int | None = None
     blamed: int | None = None  # caught events for which both the alert and the data set name channels
     blamed_rightly: int | None = None  # those whose first alert puts one of the data set's first
+    incident_f1: float | None = None  # this and the counts behind it, for a series with timestamps
+    incidents: int | None = None
+    incidents_caught: int | None = None
+    incidents_in_time: int | None = None
+    alerts_near_no_incident: int | None = None
+    weeks: float | None = None
     error: str | None = None
 
 
@@ -71,7 +78,7 @@ def alert_figures(series: Series, labels: Mask, judged: Mask, alerts: Sequence[A
     events = event_metrics(labels, alerts, judged=judged)
     alerting = in_alert(alerts, len(labels)) & judged
     blames = _blames(series, labels, alerts)
-    return {
+    figures = {
         "events": events.events,
         "caught": events.caught,
         "caught_by_chance": events.caught_by_chance,
@@ -81,6 +88,17 @@ def alert_figures(series: Series, labels: Mask, judged: Mask, alerts: Sequence[A
         "normal_in_alert": int(np.count_nonzero(alerting & ~labels)),
         "blamed": len(blames),
         "blamed_rightly": sum(blames),
+    }
+    if series.timestamps is None:
+        return figures
+    found = incident_f1(labels, alerts, series.timestamps, train=int(np.argmax(judged)))
+    return figures | {
+        "incident_f1": None if np.isnan(found.f1) else found.f1,
+        "incidents": found.incidents,
+        "incidents_caught": found.caught,
+        "incidents_in_time": found.in_time,
+        "alerts_near_no_incident": found.false_alerts,
+        "weeks": found.weeks,
     }
 
 

@@ -13,13 +13,15 @@ from offline_eval.baselines import baseline_scores
 from offline_eval.benchmark.figures import Row, View, alert_figures, ranking_figures
 from offline_eval.benchmark.score_folder import Policy, ScoreFolder
 from offline_eval.metrics.events import Alert
-from offline_eval.metrics.inputs import as_scores, rank_missing_lowest
-from offline_eval.metrics.labels import Floats, Mask, as_labels
+from offline_eval.metrics.inputs import as_arrays, as_scores, rank_missing_lowest
+from offline_eval.metrics.labels import Floats, Mask
+from offline_eval.metrics.times import WEEK, elapsed, with_times
 from offline_eval.parallel import cause, each_entry
 from offline_eval.readers import Entry
 from offline_eval.series import Series
 
 Detector = Callable[[Floats, int], Any] | ScoreFolder
+Train = int | Callable[[Series], int] | None
 DEFAULT_TRAIN = 1000
 
 
@@ -40,15 +42,24 @@ def run(
     detectors: Mapping[str, Detector],
     *,
     policy: Policy | None = None,
-    train: int | None = None,
+    train: Train = None,
     jobs: int | None = 1,
     on_series: Callable[[], object] = lambda: None,
 ) -> Iterator[Row]:
-    """A row for each series, detector and view, and for each baseline.
+    """Run detectors and baselines over labelled series.
 
-    A detector is called with `(values, train)`, and never sees a label or a name. It returns scores, or an
-    object with `.score` and perhaps `.located` and `.alerts`. `policy` turns scores that come without alerts
-    into alerts. `train` overrides the data set's warm-up. `on_series` is called as each series is done.
+    Args:
+        entries: Series, or the entries that `readers.find` gives.
+        detectors: By name. Each is called with `(values, train)`, and with `timestamps=` if it takes them.
+            It returns scores, or an object with `.score` and perhaps `.located` and `.alerts`.
+        policy: Turns scores that come without alerts into alerts. It may take `timestamps=` too.
+        train: The warm-up's samples, or a function of the series. The default is the data set's own, or
+            else 1,000 samples or a week, whichever is shorter.
+        jobs: Processes to use; None for one a core.
+        on_series: Called as each series is done.
+
+    Yields:
+        A row for each series, detector and view, and for each baseline. A failure is a row with an `error`.
 
     >>> labels = np.arange(2000) == 1500
     >>> pump = Series("pump", 5.0 * labels[:, None], labels=labels)
@@ -63,7 +74,7 @@ def run(
 
 
 def _rows(
-    entry: Entry | Series, detectors: Mapping[str, Detector], policy: Policy | None, train: int | None
+    entry: Entry | Series, detectors: Mapping[str, Detector], policy: Policy | None, train: Train
 ) -> list[Row]:
     try:
         return _compare(entry if isinstance(entry, Series) else entry.load(), detectors, policy, train)
@@ -72,13 +83,12 @@ def _rows(
 
 
 def _compare(
-    series: Series, detectors: Mapping[str, Detector], policy: Policy | None, train: int | None
+    series: Series, detectors: Mapping[str, Detector], policy: Policy | None, train: Train
 ) -> list[Row]:
-    if series.labels is None:
+    series = as_arrays(series)
+    if (labels := series.labels) is None:
         raise ValueError("it has no labels")
-    labels = as_labels(series.labels)
-    if train is None:
-        train = series.train if series.train is not None else DEFAULT_TRAIN if series.values.size else 0
+    train = _warmup(series, train)
     if train >= len(series):
         raise ValueError(f"its {len(series):,} samples end inside the warm-up of {train:,}")
     outputs = [
@@ -91,9 +101,20 @@ def _compare(
     present = [np.isfinite(series.values).any(axis=1), *(~np.isnan(output.scores) for output in outputs)]
     judged = np.logical_or.reduce(present) & (np.arange(len(series)) >= train)
     for name, scores in baseline_scores(series.values, judged).items():
-        alerts = policy(scores) if policy and name == "3-sigma" else None  # the others have no threshold
+        # The other baselines have no threshold.
+        alerts = with_times(policy, series.timestamps)(scores) if policy and name == "3-sigma" else None
         outputs.append(Output(name, "baseline", scores, alerts))
     return [_row(series, labels, judged, output) for output in outputs]
+
+
+def _warmup(series: Series, train: Train) -> int:
+    if not series.values.size and train is None:  # scores alone
+        return series.train or 0
+    if train is not None:
+        return train(series) if callable(train) else train
+    if series.train is not None or series.timestamps is None:
+        return DEFAULT_TRAIN if series.train is None else series.train
+    return int(np.searchsorted(elapsed(series.timestamps[: DEFAULT_TRAIN - 1]), WEEK)) + 1
 
 
 def _attempt(
@@ -106,11 +127,12 @@ def _attempt(
         if isinstance(detector, ScoreFolder):
             result, policy, seconds = detector.scores_of(series), detector.policy, None
         else:
-            result, seconds = detector(series.values.copy(), train), time.perf_counter() - start
+            result = with_times(detector, series.timestamps)(series.values.copy(), train)
+            seconds = time.perf_counter() - start
         scores = _full_length(result.score if hasattr(result, "score") else result, len(series), train)
         alerts = getattr(result, "alerts", None)
         if alerts is None and policy:
-            alerts = policy(scores)
+            alerts = with_times(policy, series.timestamps)(scores)
         outputs = [Output(name, view, scores, alerts, seconds)]
         if hasattr(result, "located"):
             outputs.append(Output(name, "located", _full_length(result.located, len(series), train)))

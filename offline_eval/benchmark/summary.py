@@ -17,6 +17,7 @@ HEADLINES = {
     "SKAB": ("alert_f1", "false_alarm_rate"),
     "SMD": ("pr_auc", "best_f1", "blame"),
 }
+INCIDENTS = ("incident_f1", "false_per_week", "normal_time_in_alert")
 
 
 @dataclass(frozen=True)
@@ -44,15 +45,21 @@ class Summary:
     alert_f1: float | None = None  # of time in alert, over the series that have events, as SKAB defines it
     false_alarm_rate: float | None = None  # those series' share of normal time in alert
     blame: float | None = None  # the share of caught events whose first blamed channel is a labelled one
+    incident_f1: float | None = None  # this and the rest, over the series that have timestamps
+    incidents: int | None = None
+    incidents_caught: int | None = None
+    incidents_in_time: int | None = None
+    false_per_week: float | None = None
+    normal_time_in_alert: float | None = None
 
     @property
     def headline(self) -> tuple[str, ...]:
         """The names of the data set's own figures."""
-        return HEADLINES.get(self.dataset or "", ("vus_pr",))
+        return HEADLINES.get(self.dataset or "", ("vus_pr",) if self.incidents is None else INCIDENTS)
 
 
 def summarise(rows: Iterable[Row], *, by_source: bool = False) -> list[Summary]:
-    """One summary for each data set (or source), view and detector, with causal figures first."""
+    """Of the `rows`, a summary for each view, detector and data set (or source), causal figures first."""
     groups = defaultdict(list)
     for row in _with_failed_views(list(rows)):
         if row.detector is not None and row.view is not None:
@@ -82,7 +89,7 @@ def _pooled(dataset: str | None, source: str | None, detector: str, view: View, 
     eventful = [row for row in rows if row.events]
     anomalous, hits = total("anomalous"), total("anomalous_in_alert")
     false = total("normal_in_alert", eventful)
-    return replace(
+    summary = replace(
         summary,
         events=total("events"),
         caught=total("caught"),
@@ -92,6 +99,19 @@ def _pooled(dataset: str | None, source: str | None, detector: str, view: View, 
         alert_f1=_ratio(2 * hits, anomalous + hits + false),
         false_alarm_rate=_ratio(false, total("samples", eventful) - anomalous),
         blame=_ratio(total("blamed_rightly"), total("blamed")),
+    )
+    if not (timed := [row for row in rows if row.incidents is not None]):
+        return summary
+    incidents, caught, stray = map(total, ("incidents", "incidents_caught", "alerts_near_no_incident"))
+    normal = total("samples", timed) - total("anomalous", timed)
+    return replace(
+        summary,
+        incident_f1=_ratio(2 * caught, incidents + caught + stray),
+        incidents=incidents,
+        incidents_caught=caught,
+        incidents_in_time=total("incidents_in_time"),
+        false_per_week=_ratio(stray, total("weeks")),
+        normal_time_in_alert=_ratio(total("normal_in_alert", timed), normal),
     )
 
 

@@ -73,9 +73,10 @@ def threshold_for_budget(
     3.8
     """
     numbers = as_scores(scores)
-    rate = parse_budget(budget).rate(sample_interval(times_of(timestamps, len(numbers), scores)))
-    numbers = numbers[_scored(numbers)]
-    return fit_budget(numbers, rate, policy, debounce, np.zeros(len(numbers), bool)).threshold
+    times = times_of(timestamps, len(_scored(numbers)), scores)
+    replay = Replay(policy, debounce, times, sample_interval(times))
+    rate = parse_budget(budget).rate(replay.interval)
+    return fit_budget(numbers, rate, replay, np.zeros(len(numbers), bool)).threshold
 
 
 def calibrate(
@@ -117,11 +118,11 @@ def calibrate(
     mask, numbers = paired(np.zeros(np.shape(scores)[:1], bool) if labels is None else labels, scores)
     scored = _scored(numbers)
     split = int(np.flatnonzero(scored)[int(EARLIER * np.count_nonzero(scored))])
-    interval = sample_interval(times_of(timestamps, len(numbers), scores))
+    times = times_of(timestamps, len(numbers), scores)
+    interval = sample_interval(times)
     asked = usual_budget(interval) if budget is None else parse_budget(budget)
-    replay = Replay(
-        policy, debounce, round(min(parse_span(str(lead)).samples(interval), len(mask))), interval
-    )
+    early = round(min(parse_span(str(lead)).samples(interval), len(mask)))
+    replay = Replay(policy, debounce, times, interval, early)
     given = {"default": default, "current": None if current == default else current}
     known = {name: float(threshold) for name, threshold in given.items() if threshold is not None}
     normal = np.zeros_like(mask) if normal is None else normal & scored
@@ -132,7 +133,7 @@ def calibrate(
     sweep = Sweep(mask[unseen], numbers[unseen]) if 0 < mask[unseen].mean() < 1 else None
 
     def judged(name: str, threshold: float) -> Candidate:
-        alerts = policy(numbers, threshold, debounce)
+        alerts = replay.alerts(numbers, threshold)
         on_later, on_whole = (replay.judge(mask, alerts, part) for part in (later, scored))
         return Candidate(name, threshold, on_later, on_whole, sweep.at(threshold) if sweep else None)
 

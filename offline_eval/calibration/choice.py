@@ -52,10 +52,8 @@ def choose(
     events = np.count_nonzero(count_within(scored, starts, ends)) if outside_events.any() else 0
     labels_decide = events >= ENOUGH_EVENTS
     fitted = outside_events if labels_decide else scored
-    fit = fit_budget(
-        scores[fitted], budget.rate(replay.interval), replay.policy, replay.debounce, normal[fitted]
-    )
-    usual = scores[outside_events] if events else fit.usual
+    fit = fit_budget(np.where(fitted, scores, np.nan), budget.rate(replay.interval), replay, normal)
+    usual = scores[outside_events] if events else fit.usual[~np.isnan(fit.usual)]
     middle = float(np.median(usual))
     thresholds = {"budget": fit.threshold, **known}
     if labels_decide:

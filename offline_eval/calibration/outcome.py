@@ -9,7 +9,8 @@ from scipy.special import betaincinv, gammaincinv
 from offline_eval.calibration.budget import DAY
 from offline_eval.calibration.policy import Policy
 from offline_eval.metrics.events import Alert, event_metrics
-from offline_eval.metrics.labels import Floats, Mask
+from offline_eval.metrics.labels import Floats, Ints, Mask
+from offline_eval.metrics.times import with_times
 
 TAIL = 0.05  # on each side, so every range is an exact 90% confidence interval
 
@@ -42,11 +43,17 @@ class Replay:
 
     policy: Policy
     debounce: int
-    lead: int  # samples before an event in which an alert catches it
+    times: Ints | None
     interval: float | None  # seconds a sample
+    lead: int = 0  # samples before an event in which an alert catches it
+
+    def alerts(self, scores: Floats, threshold: float) -> Sequence[Alert]:
+        """The alerts on the stream's first so many scores."""
+        times = None if self.times is None else self.times[: len(scores)]
+        return with_times(self.policy, times)(scores, threshold, self.debounce)
 
     def at(self, scores: Floats, labels: Mask, threshold: float) -> Outcome:
-        return self.judge(labels, self.policy(scores, threshold, self.debounce), ~np.isnan(scores))
+        return self.judge(labels, self.alerts(scores, threshold), ~np.isnan(scores))
 
     def judge(self, labels: Mask, alerts: Sequence[Alert], judged: Mask) -> Outcome:
         """Count the alerts that fire at the `judged` samples."""

@@ -7,7 +7,8 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.special import pdtrik
 
-from offline_eval.calibration.policy import GAP, Policy, clusters, sustained
+from offline_eval.calibration.outcome import Replay
+from offline_eval.calibration.policy import GAP, clusters, sustained
 from offline_eval.calibration.tail import fit_tail
 from offline_eval.metrics.events import in_alert
 from offline_eval.metrics.labels import Floats, Ints, Mask, count_within, cover
@@ -25,7 +26,7 @@ class BudgetFit:
     highest: float  # the true threshold for the budget is very likely no higher
     allowed: float  # the false alerts that the budget allows in the data fitted
     set_aside: int  # peaks taken for anomalies
-    usual: Floats  # the scores without them
+    usual: Floats  # the scores, with NaN for those
 
 
 def time_cap(rate: float) -> float:
@@ -33,33 +34,33 @@ def time_cap(rate: float) -> float:
     return min(max(0.01, ALERT_LENGTH * rate), 0.1)
 
 
-def fit_budget(scores: Floats, rate: float, policy: Policy, debounce: int, normal: Mask) -> BudgetFit:
-    """The lowest threshold for `rate` false alerts per sample. No score may be NaN.
+def fit_budget(scores: Floats, rate: float, replay: Replay, normal: Mask) -> BudgetFit:
+    """The lowest threshold for `rate` false alerts per sample.
 
     The scores may hold a few anomalies, but not at the samples that are known to be `normal`.
     """
     finite = scores[np.isfinite(scores)]
     if not len(finite):
         raise ValueError("no threshold can be fitted to scores that are all infinite")
-    scores = scores.clip(finite.min(), finite.max())
-    held = sustained(scores, debounce)
+    present, usual = np.flatnonzero(~np.isnan(scores)), scores.clip(finite.min(), finite.max())
+    held = sustained(usual[present], replay.debounce)
     level, starts, ends = _excursions(held)
     peaks = np.maximum.reduceat(held, starts)
-    known = count_within(normal, starts, ends) > 0
-    middle, allowed = float(np.median(held)), rate * len(scores)
+    known = count_within(normal[present], starts, ends) > 0
+    middle, allowed = float(np.median(held)), rate * len(present)
     if len(peaks) >= FEWEST_PEAKS:
         threshold, highest, suspect = _from_tail(peaks, level, known, allowed)
     else:  # too short or too flat to have a tail
         margin = level - middle or float(np.min((peaks - level) / 2, initial=abs(level) or 1))
         threshold, highest = level + margin, math.inf
         suspect = (peaks >= threshold) & ~known
-    usual = scores[~cover(starts[suspect] - debounce + 1, ends[suspect], len(scores))]
+    usual[present[cover(starts[suspect] - replay.debounce + 1, ends[suspect], len(present))]] = np.nan
 
     if allowed >= min(COUNTABLE, max(len(peaks), FEWEST_PEAKS)):
         threshold, most = middle, allowed
     else:  # the fit stands, unless the policy raises far more alerts than chance explains
         most = math.ceil(pdtrik(0.95, allowed))
-    threshold = _raised(usual, threshold, most, time_cap(rate), policy, debounce)
+    threshold = _raised(usual, threshold, most, time_cap(rate), replay)
     threshold = rounded(threshold, middle)
     return BudgetFit(threshold, max(highest, threshold), allowed, int(suspect.sum()), usual)
 
@@ -102,14 +103,14 @@ def _excursions(scores: Floats) -> tuple[float, Ints, Ints]:
     return max(tried, key=lambda each: len(each[1]))
 
 
-def _raised(
-    scores: Floats, threshold: float, most: float, cap: float, policy: Policy, debounce: int
-) -> float:
+def _raised(scores: Floats, threshold: float, most: float, cap: float, replay: Replay) -> float:
     """The threshold, raised until it gives at `most` so many alerts, which fill at most `cap` of the time."""
 
     def fits(candidate: float) -> bool:
-        alerts = policy(scores, candidate, debounce)
-        return len(alerts) <= most and bool(in_alert(alerts, len(scores)).mean() <= cap)
+        alerts = replay.alerts(scores, candidate)
+        return len(alerts) <= most and bool(
+            in_alert(alerts, len(scores)).mean(where=~np.isnan(scores)) <= cap
+        )
 
     if fits(threshold):
         return threshold

@@ -10,6 +10,7 @@ from offline_eval.metrics.events import Alert
 from offline_eval.metrics.labels import Floats, Ints
 
 # (scores, threshold, debounce) -> alerts. It must be causal and pass over NaN scores.
+# If it takes `timestamps`, it gets those of the scores.
 Policy = Callable[[Floats, float, int], Sequence[Alert]]
 
 GAP = 50  # flagged samples with fewer unflagged ones between them belong to one event

@@ -1,5 +1,10 @@
 """Timestamps as a clock that only runs forward, and tolerances in time as samples."""
 
+import inspect
+from collections.abc import Callable
+from functools import partial
+from typing import Any
+
 import numpy as np
 
 from offline_eval.metrics.labels import Ints
@@ -36,3 +41,10 @@ def earlier(clock: Ints, samples: Ints, duration: int) -> Ints:
 def later(clock: Ints, samples: Ints, duration: int) -> Ints:
     """The last sample within `duration` after each of these, one sample on at least."""
     return np.maximum(np.searchsorted(clock, clock[samples] + duration, "right") - 1, samples + 1)
+
+
+def with_times(function: Callable[..., Any], times: Ints | None) -> Callable[..., Any]:
+    """A detector or an alert policy, given these times as `datetime64` if it takes `timestamps`."""
+    if times is None or "timestamps" not in inspect.signature(function).parameters:
+        return function
+    return partial(function, timestamps=times.astype("datetime64[ns]"))  # a copy, which it may change

@@ -13,6 +13,7 @@ from offline_eval.metrics.inputs import as_arrays, on_same_samples, paired
 from offline_eval.metrics.labels import Floats, Mask
 from offline_eval.metrics.point_adjusted import adjusted_point, point_adjusted_f1
 from offline_eval.metrics.ranking import Sweep
+from offline_eval.metrics.times import with_times
 from offline_eval.metrics.vus import vus, vus_window
 from offline_eval.report.alerts import Explain, ReplayedAlert, explained
 from offline_eval.series import Series
@@ -117,7 +118,9 @@ def evaluate(series: Series, setup: Setup | None = None) -> Report:
     compared = on_same_samples({setup.detector: scores, **others}) if others else {}
     calibrations = {name: _calibrate(series, labels, compared[name], setup) for name in others}
     calibrations[setup.detector] = calibration
-    alerts = setup.policy(scores, calibration.recommended.threshold, setup.debounce)
+    alerts = with_times(setup.policy, series.timestamps)(
+        scores, calibration.recommended.threshold, setup.debounce
+    )
     chance = point_adjusted_f1(labels, scores).random_f1 if measurable else None
     return Report(
         series=series,

@@ -1,3 +1,4 @@
+from dataclasses import replace
 from types import SimpleNamespace
 
 import numpy as np
@@ -109,3 +110,40 @@ def test_another_tools_scores_are_read_from_a_folder(tmp_path):
     assert rows[0].vus_pr == rows[1].vus_pr
     assert "2,993 scores for 3,000 samples" in rows[2].error
     assert "no file absent" in rows[3].error
+
+
+def every(step, unit="m"):
+    return (np.datetime64("2026-01-05", "ns") + np.arange(LENGTH) * np.timedelta64(step, unit)).view(np.int64)
+
+
+def test_a_detector_and_a_policy_get_the_timestamps_if_they_take_them():
+    seen = []
+
+    def timed(values, train, timestamps=None):
+        seen.append(timestamps)
+        return values[:, 0]
+
+    def policy(scores, timestamps=None):
+        seen.append(timestamps)
+        return []
+
+    rows = list(run([series(timestamps=every(5))], {"timed": timed, "level": level}, policy=policy))
+    assert not any(row.error for row in rows)
+    assert [str(times[1]) for times in seen] == ["2026-01-05T00:05:00.000000000"] * 4
+
+
+def test_incidents_are_pooled_over_the_series_that_have_timestamps():
+    many = [series(timestamps=every(1)), series("b", [(1000, 1019), (1990, 2050)], timestamps=every(1))]
+    detector = alerting(alert(700, 709), alert(2005, 2019))
+    pooled = summarise(rows_of([*many, series("untimed")], {"fixed": detector}))[0]
+    assert (pooled.incidents, pooled.incidents_caught, pooled.incidents_in_time) == (3, 2, 1)
+    assert pooled.incident_f1 == 2 * 2 / (3 + 2 + 2)
+    assert pooled.false_per_week == pytest.approx(2 / (2 * 2499 / 10_080))
+    assert pooled.normal_time_in_alert == 20 / (5000 - 101)
+    assert pooled.headline[0] == "incident_f1"
+
+
+@pytest.mark.parametrize(("minutes", "warmup"), [(1, 1000), (60, 169)])
+def test_the_default_warm_up_is_a_week_at_most(minutes, warmup):
+    one = replace(series(timestamps=every(minutes)), train=None)
+    assert rows_of([one], {"level": level})[0].samples == LENGTH - warmup

@@ -6,7 +6,7 @@ from scipy import stats
 
 from monitor.alerts.alert import find_alerts
 from offline_eval import best_f1
-from offline_eval.calibration import calibrate
+from offline_eval.calibration import calibrate, runs
 
 SIZE = 50_000
 
@@ -136,3 +136,20 @@ def test_timestamps_of_any_unit_give_the_same_interval(unit):
 def test_a_debounce_below_one_is_refused():
     with pytest.raises(ValueError, match="debounce must be"):
         calibrate(stream()[0], debounce=0)
+
+
+def test_a_policy_that_takes_timestamps_gets_each_score_with_its_own():
+    scores, labels = stream(range(2000, SIZE, 4000), height=0.7)
+    scores[:1000] = np.nan
+    seconds = np.arange(SIZE)
+    seconds[20_000:] -= 3600  # the clock steps back
+    calls = []
+
+    def policy(given, threshold, debounce, timestamps):
+        present = np.flatnonzero(~np.isnan(given))
+        assert np.array_equal(given[present], scores[present])
+        calls.append(np.array_equal(timestamps.astype("M8[s]").astype(int), seconds[: len(given)]))
+        return runs(given, threshold, debounce)
+
+    calibrate(scores, labels, policy=policy, timestamps=seconds.astype("M8[s]"))
+    assert set(calls) == {True}
