@@ -127,9 +127,9 @@ def test_a_path_that_holds_nothing_is_refused(saved, tmp_path):
 
 
 def test_production_metrics_have_times_and_labels_and_no_warm_up_of_their_own(data):
-    series = one(data / "metrics.zip", "wsd/000")
-    assert (series.dataset, series.train, series.values.shape[1]) == ("WSD", None, 1)
-    assert np.median(np.diff(series.timestamps)) == 60 * 10**9
+    series = one(data / "metrics.zip", "aiops/0efb375b")
+    assert (series.dataset, series.train, series.values.shape[1]) == ("AIOps", None, 1)
+    assert np.median(np.diff(series.timestamps)) == 300 * 10**9
     assert 0 < series.labels.mean() < 0.1
 
 
