@@ -1,9 +1,8 @@
-"""What `score`, `replay` and `demo` share: a stream's settings, a replay with progress, and the alerts."""
+"""What `score`, `replay` and `demo` share: a replay with progress and the alerts."""
 
 from __future__ import annotations
 
-import math
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
 import click
@@ -16,34 +15,6 @@ if TYPE_CHECKING:
     from offline_eval.series import Series
 
 SHOWN = 20  # rows for one stream
-
-
-class FiniteRange(click.FloatRange):
-    """NaN passes every comparison with a bound, and would reach the service as null."""
-
-    def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> float:
-        if not math.isfinite(number := super().convert(value, param, ctx)):
-            self.fail(f"{value} is not a finite number.", param, ctx)
-        return number
-
-
-def settings_options(command: Callable[..., Any]) -> Callable[..., Any]:
-    """Adds the options that are settings of a stream. One that is not given is None."""
-    for name, kind, help_ in reversed(
-        [
-            ("--detector", str, "auto, spc, mlp, matrix_profile or usad."),
-            ("--train", click.IntRange(min=1), "Warm-up samples, if not the data set's own or the default."),
-            ("--threshold", FiniteRange(min=0, min_open=True), "The score at which an alert fires."),
-            ("--direction", click.Choice(["both", "up", "down"]), "Which deviations count."),
-            ("--debounce", click.IntRange(min=1), "Samples over the threshold that it takes to fire."),
-        ]
-    ):
-        command = click.option(name, type=kind, help=help_)(command)
-    return command
-
-
-def given(settings: dict[str, Any]) -> dict[str, Any]:
-    return {name: value for name, value in settings.items() if value is not None}
 
 
 def play(client: Client, series: list[Series], settings: dict[str, Any], rate: float | None) -> None:

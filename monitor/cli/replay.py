@@ -7,8 +7,9 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from monitor.cli._playing import FiniteRange, given, play, settings_options
+from monitor.cli._playing import play
 from monitor.cli._reading import reading_options
+from monitor.cli._settings import FiniteRange, given, settings_options
 
 if TYPE_CHECKING:
     from offline_eval.readers import ReadOptions

@@ -11,8 +11,9 @@ import click
 
 from monitor.cli._dataset import jobs_option
 from monitor.cli._output import refuse_to_overwrite
-from monitor.cli._playing import given, settings_options, show_alerts
+from monitor.cli._playing import show_alerts
 from monitor.cli._reading import reading_options
+from monitor.cli._settings import given, settings_options
 
 if TYPE_CHECKING:
     import pyarrow as pa
@@ -63,12 +64,14 @@ def _results(
     from offline_eval.parallel import in_threads
 
     name = settings.get("detector", DEFAULT)
-    monitor.detector(name)  # an unknown name fails once, not on every series
+    options = settings.pop("options", {})
+    monitor.detector(name, **options)  # an unknown name fails once, not on every series
 
     def work(one: Series) -> Result:
         if not one.values.shape[1]:
             raise ValueError("it has scores, but no values to score")
-        return monitor.score(one.values, **given({"train": one.train}) | settings)
+        times = None if one.timestamps is None else one.timestamps.view("datetime64[ns]")
+        return monitor.score(one.values, timestamps=times, **{"train": one.train} | settings, **options)
 
     for one, outcome in zip(series, in_threads(work, series, jobs), strict=True):
         try:
