@@ -1,9 +1,7 @@
-"""The one decorator that compiles kernels, and the cache that keeps them compiled."""
+"""The one decorator that compiles kernels."""
 
 import functools
-import hashlib
 import inspect
-import re
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
@@ -11,19 +9,8 @@ from typing import Any
 import numba
 import platformdirs
 
+from monitor.jit.cache import CheckedFile, digest
 from monitor.jit.plain import interpreted
-
-_ROOT = Path(__file__).parents[2]
-
-
-@functools.cache
-def _digest(source: Path) -> str:
-    """A hash of a module and of every module of this package that it imports names from."""
-    text = source.read_bytes()
-    imported = re.findall(rb"^from (monitor[\w.]*) import", text, re.MULTILINE)
-    paths = (_ROOT.joinpath(*name.decode().split(".")).with_suffix(".py") for name in imported)
-    digests = "".join(_digest(path) for path in paths if path.is_file())
-    return hashlib.sha256(text + digests.encode()).hexdigest()[:16]
 
 
 def kernel(function: Callable[..., Any] | None = None, **options: Any) -> Any:
@@ -39,11 +26,13 @@ def kernel(function: Callable[..., Any] | None = None, **options: Any) -> Any:
     njit = functools.partial(numba.njit, **{"nogil": True, "error_model": "numpy", **options})
     chosen = numba.config.CACHE_DIR
     folder = Path(chosen or platformdirs.user_cache_path("sigmawatch"), "kernels", numba.__version__)
-    folder /= _digest(Path(inspect.getfile(function)))
     try:
+        folder /= digest(Path(inspect.getfile(function)))
         folder.mkdir(parents=True, exist_ok=True)
         numba.config.CACHE_DIR = str(folder)
-        return njit(cache=True)(function)
+        compiled = njit(cache=True)(function)
+        compiled._cache._cache_file.__class__ = CheckedFile
+        return compiled
     except (OSError, RuntimeError):  # nowhere to write: compile in every process
         return njit()(function)
     finally:
