@@ -62,7 +62,8 @@ def test_from_empty_through_an_outage_with_a_token_behind_a_proxys_prefix(visit,
         expect(page.get_by_role("heading", name="All quiet")).to_be_visible()
 
         page.get_by_role("link", name="pump-1").click()
-        expect(page.locator("#lanes output").first).to_have_text("19.9")
+        expect(page.locator("#period")).to_contain_text("by sample index")
+        assert page.evaluate("plot.data.find(trace => trace.name === 'value').y") == [20.1, 20.4, 19.9]
         assert page.url == f"{url}/?stream=pump-1"
         page.get_by_role("button", name="Mark a missed incident").click()
         page.get_by_label("First sample").fill("1")

@@ -1,4 +1,5 @@
 import re
+from datetime import datetime
 
 import numpy as np
 import pytest
@@ -23,25 +24,41 @@ def feed(service, name, size, spikes=(), channels=None, start=0, **fields):
     return values
 
 
-def line(page, lane):
-    """A lane's points, by sample index."""
-    x, y = page.evaluate("lane => [plot.data.at(lane).x, plot.data.at(lane).y]", lane)
-    return dict(zip((round(time - MIDNIGHT) for time in x), y, strict=True))
+def index_of(clock):
+    return round((datetime.fromisoformat(clock) - datetime(2025, 1, 1)).total_seconds())
+
+
+def line(page, name):
+    """The points of the first line with this name, by sample index."""
+    trace = page.evaluate("name => plot.data.find(trace => trace.name === name)", name)
+    return dict(zip(map(index_of, trace["x"]), trace["y"], strict=True))
+
+
+def boxes(page):
+    shapes = page.evaluate("plot.layout.shapes.filter(shape => shape.type === 'rect')")
+    return [(index_of(shape["x0"]), index_of(shape["x1"])) for shape in shapes]
+
+
+def shown(page):
+    return [index_of(edge) for edge in page.evaluate("plot.layout.xaxis.range")]
 
 
 def shows(page, first, last):
-    page.wait_for_function(
-        "range => String(plot.layout?.xaxis.range) === String(range)", arg=[MIDNIGHT + first, MIDNIGHT + last]
-    )
     start, end = (f"{index // 3600:02}:{index // 60 % 60:02}:{index % 60:02}" for index in (first, last))
     expect(page.locator("#period")).to_have_text(f"2025-01-01 {start} to {end}")  # then the buttons follow it
+    assert shown(page) == [first, last]
+
+
+def point(page, share):
+    page.locator("#plot").scroll_into_view_if_needed()
+    box = page.locator("#plot .nsewdrag").first.bounding_box()
+    page.mouse.move(box["x"] + share * box["width"], box["y"] + 30, steps=3)
 
 
 def drag(page, first, last):
-    box = page.locator("#surface").bounding_box()
-    page.mouse.move(box["x"] + first * box["width"], box["y"] + 50)
+    point(page, first)
     page.mouse.down()
-    page.mouse.move(box["x"] + last * box["width"], box["y"] + 50)
+    point(page, last)
     page.mouse.up()
 
 
@@ -58,13 +75,12 @@ def test_a_new_stream_warms_up_and_then_plots_its_values_scores_and_alerts_live(
     feed(service, name, 560, [260], start=40)
     shows(page, 0, 599)
     values, scores = service.logged(name)
-    assert list(line(page, 0).values()) == values.tolist()
-    np.testing.assert_array_equal(np.array(list(line(page, 1).values()), float), scores)
-    warmup, alert, threshold = page.evaluate("plot.layout.shapes")
-    assert warmup["x1"] == pytest.approx(MIDNIGHT + 99, abs=2)
-    assert alert["x0"] < MIDNIGHT + 300 < alert["x1"] < alert["x0"] + 5
-    assert threshold["y0"] == 1
-    assert page.locator(".xtick").all_text_contents()[:2] == ["2025-01-01", "00:02"]
+    assert list(line(page, "value").values()) == values.tolist()
+    np.testing.assert_array_equal(np.array(list(line(page, "score").values()), float), scores)
+    assert boxes(page) == [(0, 99), (300, 300)]
+    assert page.evaluate("plot.layout.shapes.at(-1).y0") == 1
+    point(page, 300 / 599)
+    expect(page.locator(".hoverlayer")).to_contain_text(re.compile("2025-01-01 00:05:00.*value : 15"))
     cells = page.locator("#stream-alerts td")
     (found,) = service.alerts(name)
     expect(cells.first).to_have_text("2025-01-01 00:05:00")
@@ -93,16 +109,21 @@ def test_all_of_the_history_can_be_reached_and_thinning_keeps_a_spike(service, v
     page.reload()
     shows(page, 701, 1301)
     drag(page, 0.25, 0.75)
-    page.get_by_role("button", name="Zoom", exact=True).click()
-    shows(page, 851, 1151)
-
+    expect(page.locator("#period")).to_contain_text(re.compile(r"00:14:1\d to 00:19:1\d"))
+    zoomed = shown(page)
+    assert zoomed == pytest.approx([851, 1151], abs=2)
+    page.reload()
+    shows(page, *zoomed)
     page.go_back()
+    shows(page, 701, 1301)
+
+    page.get_by_role("button", name="Live").click()
     for first in (8000, 6000, 2000):
         shows(page, first, 9999)
         page.get_by_label("Zoom out").click()
     shows(page, 0, 9999)
-    assert len(line(page, 0)) < 2500
-    assert line(page, 0)[1001] == 15
+    assert len(line(page, "value")) <= 4000
+    assert line(page, "value")[1001] == 15
 
 
 def test_an_alert_from_before_a_hundred_newer_ones_is_still_drawn(service, visit, name):
@@ -114,10 +135,7 @@ def test_an_alert_from_before_a_hundred_newer_ones_is_still_drawn(service, visit
     shows(page, 58_000, 59_999)
     page.locator("#position").fill("500")
     shows(page, 500, 2499)
-    bands = page.evaluate("plot.layout.shapes.filter(shape => shape.type === 'rect')")
-    assert sorted(round((band["x0"] + band["x1"]) / 2 - MIDNIGHT) for band in bands) == [
-        *range(800, 2500, 400)
-    ]
+    assert sorted(boxes(page)) == [(index, index) for index in range(800, 2500, 400)]
 
 
 def test_the_blamed_channel_of_many_comes_first_and_its_name_stays_text(service, visit, name):
@@ -128,20 +146,22 @@ def test_the_blamed_channel_of_many_comes_first_and_its_name_stays_text(service,
     service.post(name, values, channels=names)  # with no timestamps, so that the axis counts samples
     service.settled(name)
     page = visit(service.url, name)
-    lanes = page.locator("#lanes > div")
-    expect(lanes.first.locator(".name")).to_have_text(MARKUP)
-    expect(lanes.first).to_contain_text("blamed first")
-    assert page.evaluate("plot.data[0].y") == values[:, 39].tolist()
+    headings = page.locator(".annotation-text")
+    expect(headings.first).to_have_text(f"{MARKUP} \N{MIDDLE DOT} blamed first")
+    point(page, 0.5)
+    expect(page.locator(".hoverlayer")).to_contain_text(MARKUP[:20])
+    assert page.locator("#plot :is(a, img)").count() == 0
+    assert page.evaluate("plot.data.find(trace => trace.name.includes('img')).y") == values[:, 39].tolist()
     assert page.evaluate("plot.layout.xaxis.range") == [0, 699]
     expect(page.locator("#stream-alerts .name")).to_have_text([MARKUP, "sensor 7"])
 
     page.locator("#stream-alerts a").last.click()
-    expect(lanes.first).to_contain_text("sensor 7")
+    expect(headings.first).to_contain_text("sensor 7")
     page.get_by_text("5 of 40 channels").click()
     hidden = page.locator("#channels [aria-pressed=false]").first
     picked = hidden.inner_text()
     hidden.click()
-    expect(lanes.nth(5).locator(".name")).to_have_text(picked)
+    expect(headings.nth(5)).to_have_text(picked)
 
 
 def test_marks_reach_the_report_as_labels(service, visit, name):
@@ -149,10 +169,12 @@ def test_marks_reach_the_report_as_labels(service, visit, name):
     page = visit(service.url, name)
     shows(page, 0, 1999)
     newer, older = (page.locator("#stream-alerts tbody tr").nth(row) for row in (0, 1))
-    for row, verdict in ((older, "Real"), (newer, "Real"), (newer, "False")):
-        row.get_by_role("button", name=verdict).click()
-        expect(row.get_by_role("button", pressed=True)).to_have_text(verdict)
+    for row, label in ((older, "Real"), (newer, "Real"), (newer, "False")):
+        row.get_by_role("button", name=label).click()
+        expect(row.get_by_role("button", pressed=True)).to_have_text(label)
+    page.get_by_role("button", name="Mark a missed incident").click()
     drag(page, 0.75, 0.7)
+    expect(page.get_by_label("First sample")).not_to_have_value("")
     assert int(page.get_by_label("First sample").input_value()) == pytest.approx(1400, abs=3)
     page.get_by_label("First sample").fill("1400")
     page.get_by_label("Last sample").fill("1499")

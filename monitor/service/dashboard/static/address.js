@@ -1,13 +1,27 @@
-// The page's address: ?stream=ID for a stream, with &from=INDEX&to=INDEX to show those samples.
+// The page's address holds its whole view, so that a reload, Back and a shared link all show the same.
 
-export function link(stream, range) {
-  return `?stream=${encodeURIComponent(stream)}${range ? `&from=${range.start}&to=${range.end}` : ""}`;
+const LIST = ["search", "streams"]; // what belongs to the list of streams, which stays beside every page
+
+export const address = () => Object.fromEntries(new URLSearchParams(location.search));
+
+/** A whole number of the address, or null. */
+export const numberIn = (key) => (/^\d{1,15}$/.test(address()[key]) ? Number(address()[key]) : null);
+
+function written(view) {
+  const query = new URLSearchParams(Object.entries(view).filter(([, value]) => value || value === 0));
+  return query.size ? `?${query}` : "./";
 }
 
-export function address() {
-  const query = new URLSearchParams(location.search);
-  const [start, end] = ["from", "to"].map((key) => Number.parseInt(query.get(key)));
-  return { stream: query.get("stream") || null, range: 0 <= start && start <= end ? { start, end } : null };
+/** The address of a stream's page, on a range of its samples; or, with no stream, of the front page. */
+export function link(stream, range) {
+  const list = Object.fromEntries(LIST.map((key) => [key, address()[key]]));
+  return written({ stream, from: range?.start, to: range?.end, ...list });
+}
+
+/** Change a part of the view. Back undoes it, unless it is to `replace` the present one. */
+export function go(changes, replace = false) {
+  history[replace ? "replaceState" : "pushState"](null, "", written({ ...address(), ...changes }));
+  dispatchEvent(new PopStateEvent("popstate"));
 }
 
 /** Call `arrive` whenever the address changes. Links within the page are followed without loading it again. */
@@ -18,6 +32,7 @@ export function followLinks(arrive) {
     if (!anchor || event.ctrlKey || event.metaKey || event.shiftKey || event.altKey) return;
     event.preventDefault();
     history.pushState(null, "", anchor.href);
+    scrollTo(0, 0);
     arrive();
   });
 }

@@ -2,7 +2,7 @@
 
 import { link } from "./address.js";
 import { badge, fill, h, named, table } from "./dom.js";
-import { verdictButtons } from "./marks.js";
+import { markButtons } from "./marks.js";
 import { Pager } from "./pager.js";
 import { refreshAll } from "./polling.js";
 import { NOTHING, channelName, duration, figure, moment, score } from "./words.js";
@@ -28,7 +28,7 @@ function row(alert, stream, withBlame) {
     h("span", { title: `Threshold ${figure(alert.threshold)}` }, score(alert.peak)),
     lasted(alert),
     withBlame && blamed(alert),
-    stream && verdictButtons(stream, alert),
+    stream && markButtons(stream, alert),
   ];
 }
 

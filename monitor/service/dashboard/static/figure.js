@@ -1,11 +1,14 @@
-// Draws lanes of values over a lane of scores. No text of a user's reaches plotly, which would read it as markup.
+// Draws a panel for each channel over one for the scores. Plotly gives the ticks, the hover and the zoom.
 
 import { BASE } from "./api.js";
 import { byId, h } from "./dom.js";
+import { channelName, figure, local } from "./words.js";
 
-const MARGIN = { l: 76, r: 8, t: 0, b: 26 }; // pixels; #surface in style.css lies within these
-export const HEADING = 24; // pixels above each lane, for its name
-const CEILING = 10; // thresholds; higher scores run off their lane, so that the threshold stays in sight
+const MARGIN = { l: 52, r: 8, t: 0, b: 40 }; // pixels
+const HEADING = 24; // pixels above each panel, for its name
+const CEILING = 10; // thresholds; higher scores run off their panel, so that the threshold stays in sight
+const RANKS = ["first", "second", "third"];
+const CONFIG = { responsive: true, displayModeBar: false, showAxisDragHandles: false, showTips: false };
 
 let plotly;
 
@@ -24,156 +27,152 @@ function loadPlotly() {
 
 const colour = (name) => getComputedStyle(document.documentElement).getPropertyValue(`--${name}`);
 
-/** Each lane's top and height in pixels, the scores' last. */
-export function laneBoxes(channels) {
-  const height = channels === 1 ? 230 : Math.max(260 / channels, 62);
-  const boxes = Array.from({ length: channels }, (_, lane) => ({
-    top: HEADING + lane * (height + HEADING),
-    height,
-  }));
-  return [...boxes, { top: HEADING + channels * (height + HEADING), height: channels > 2 ? 90 : 120 }];
+/** Plotly reads text as markup, and a channel's name is the user's. */
+const literal = (text) => text.replace(/[&<>]/g, (sign) => `&#${sign.charCodeAt(0)};`);
+
+/** Plotly knows no time zones, so it gets the browser's local time. */
+const clock = (seconds) => `${local(seconds).date} ${local(seconds).time}`;
+
+const nearest = (numbers, to) =>
+  numbers.reduce((best, each, k) => (Math.abs(each - to) < Math.abs(numbers[best] - to) ? k : best), 0);
+
+/** The index of the sample nearest to a place on the axis, of which Plotly leaves out the trailing zeros. */
+function indexAt({ timed, indices, timestamps }, x) {
+  const time = timed && new Date((x + "0000-01-01 00:00:00".slice(x.length)).replace(" ", "T")) / 1000;
+  return indices[timed ? nearest(timestamps, time) : nearest(indices, x)];
 }
 
-/** The lowest and highest sample of each of `buckets` stretches, so that thinning hides no spike. */
-function thinned(positions, values, buckets) {
-  const size = Math.ceil(values.length / buckets);
-  const rows = [];
-  for (let first = 0; first < values.length; first += size) {
-    let [low, high] = [first, first];
-    for (let row = first; row < Math.min(first + size, values.length); row++) {
-      if (values[row] == null) continue;
-      if (values[low] == null || values[row] < values[low]) low = row;
-      if (values[high] == null || values[row] > values[high]) high = row;
-    }
-    rows.push(...new Set([Math.min(low, high), Math.max(low, high)]));
-  }
-  return { x: rows.map((row) => positions[row]), y: rows.map((row) => values[row]) };
+/** The first and last position of each run of true flags. */
+function runs(flags) {
+  const edges = (step) => flags.flatMap((flag, k) => (flag && !flags[k + step] ? k : []));
+  const lasts = edges(1);
+  return edges(-1).map((first, run) => [first, lasts[run]]);
 }
 
-function line(points, lane, tone) {
-  const { y } = points;
-  const alone = y.map((value, k) => value != null && y[k - 1] == null && y[k + 1] == null);
-  const dots = alone.includes(true) && {
-    mode: "lines+markers",
-    marker: { size: alone.map((is) => 4 * is), line: { width: 0 } },
-  };
+/** A sample between two missing ones has no line to show it, so it gets a dot. */
+function line(x, y, name, tone, format) {
+  const size = y.map((value, k) => 4 * (value != null && y[k - 1] == null && y[k + 1] == null));
   return {
-    ...points,
-    yaxis: `y${lane + 1}`,
-    mode: "lines",
+    x,
+    y,
+    name,
+    yhoverformat: format,
+    mode: size.some(Boolean) ? "lines+markers" : "lines",
     line: { color: colour(tone), width: 1.2 },
-    ...dots,
+    marker: { size, line: { width: 0 } },
   };
 }
 
-/** Stretches with values but no scores, which are warm-ups. */
-function warmups({ start, values, scores }) {
-  const found = [];
-  let open = null;
-  scores.forEach((score, row) => {
-    if (score != null) open = null;
-    else if (open) open.end = start + row;
-    else if ([values[row]].flat().some((value) => value != null))
-      found.push((open = { start: start + row, end: start + row }));
-  });
-  return found;
+function channelPanel({ stream, blamed }, x, { channel, values }) {
+  const single = stream.counter ? "rate per second" : "value";
+  const name = stream.channels > 1 ? literal(channelName(channel, stream.channel_names?.[channel])) : single;
+  const rank = RANKS[blamed.indexOf(channel)];
+  return {
+    heading: rank ? `${name} · blamed ${rank}` : name,
+    height: stream.channels > 1 ? 76 : 240,
+    traces: [line(x, values, name, channel === blamed[0] ? "blamed" : "accent", ",.6~g")],
+  };
 }
 
-function shapes({ stream, rows, alerts, axis }, scoreLane, width) {
-  const least = (2 * (axis.range[1] - axis.range[0])) / width; // so that a single sample shows
-  const band = ({ start, end }, tone, opacity, more) => ({
-    type: "rect",
-    layer: "below",
-    line: { width: 0 },
-    fillcolor: colour(tone),
-    opacity,
-    x0: axis.at(start) - least,
-    x1: axis.at(end ?? Infinity) + least,
-    yref: "paper",
-    y0: 0,
-    y1: 1,
-    ...more,
-  });
-  const { threshold, marks } = stream;
-  const strip = { ysizemode: "pixel", yanchor: 0, y0: -5, y1: -1 };
+function scorePanel({ stream: { threshold }, plot: { scores } }, x) {
+  const highest = scores.reduce((most, score) => Math.max(most, score), 1.3 * threshold);
+  return {
+    heading: `score · threshold ${figure(threshold)}`,
+    height: 100,
+    traces: [line(x, scores, "score", "score", ".2f")],
+    range: [0, 1.1 * Math.min(highest, CEILING * threshold)],
+  };
+}
+
+function shapes({ stream: { marks, threshold }, plot, alerts, selected }, x, yref) {
+  const at = (index) => x[nearest(plot.indices, index ?? plot.stop)];
+  const inSight = ({ start, end }) => start < plot.stop && (end ?? Infinity) >= plot.start;
+  const box = (x0, x1, tone, more) => {
+    const paint = { fillcolor: colour(tone), line: { color: colour(tone), width: 2 } }; // so one sample shows
+    return { type: "rect", layer: "below", x0, x1, yref: "paper", y0: 0, y1: 1, ...paint, ...more };
+  };
+  const unscored = (score, k) => score == null && plot.channels.some(({ values }) => values[k] != null);
   const label = { text: "warm-up", font: { color: colour("muted") } };
+  const strip = { ysizemode: "pixel", yanchor: 0, y0: -4, y1: -2 };
+  const dashed = { color: colour("critical"), width: 1, dash: "4px,4px" };
   return [
-    ...warmups(rows).map((range) =>
-      band(range, "shade", 1, {
-        yref: `y${scoreLane + 1} domain`,
-        ...(axis.share(range.end) - axis.share(range.start) > 70 / width && { label }),
+    ...runs(plot.scores.map(unscored)).map(([first, last]) =>
+      box(x[first], x[last], "shade", {
+        yref: `${yref} domain`,
+        ...(last - first > x.length / 8 && { label }),
       }),
     ),
     // A silence lies between its sample and the next.
-    ...alerts.map(({ start, end, kind, severity }) =>
-      band({ start, end: end && end + (kind === "silent") }, severity, 0.15),
-    ),
-    ...marks
-      .filter(({ start, end }) => end >= rows.start && start < rows.start + rows.scores.length)
-      .map((mark) => band(mark, mark.label, 1, strip)),
-    {
-      type: "line",
-      xref: "paper",
-      x0: 0,
-      x1: 1,
-      yref: `y${scoreLane + 1}`,
-      y0: threshold,
-      y1: threshold,
-      line: { color: colour("critical"), width: 1, dash: "4px,4px" },
-    },
+    ...alerts
+      .filter(inSight)
+      .map(({ start, end, kind, severity }) =>
+        box(at(start), at(end && end + (kind === "silent")), severity, { opacity: 0.18 }),
+      ),
+    ...marks.filter(inSight).map(({ start, end, label }) => box(at(start), at(end), label, strip)),
+    ...(selected && inSight(selected)
+      ? [box(at(selected.start), at(selected.end), "missed", { opacity: 0.2 })]
+      : []),
+    { type: "line", xref: "paper", x0: 0, x1: 1, yref, y0: threshold, y1: threshold, line: dashed },
   ];
 }
 
-export async function draw(scene) {
-  const { stream, rows, axis, channels, blamed } = scene;
-  const width = byId("canvas").clientWidth;
-  const boxes = laneBoxes(channels.length);
-  const height = boxes.at(-1).top + boxes.at(-1).height;
-  const points = (values) => thinned(axis.positions, values, width);
-
-  const traces = channels.map((channel, lane) => {
-    const values = stream.channels > 1 ? rows.values.map((row) => row[channel]) : rows.values;
-    return line(points(values), lane, channel === blamed[0] ? "blamed" : "accent");
-  });
-  const scores = points(rows.scores);
-  const highest = Math.min(Math.max(1.3 * stream.threshold, ...scores.y), CEILING * stream.threshold);
-  traces.push(line(scores, channels.length, "score"));
-
-  const grid = {
-    gridcolor: colour("grid"),
-    zeroline: false,
-    exponentformat: "SI",
-    visible: rows.scores.length > 0,
-  };
+/** `dragged` gets the samples that the user drags across. A finger scrolls instead, unless it is to select. */
+export async function draw(scene, dragged) {
+  const { plot } = scene;
+  const x = plot.timed ? plot.timestamps.map(clock) : plot.indices;
+  const panels = [...plot.channels.map((each) => channelPanel(scene, x, each)), scorePanel(scene, x)];
+  const axisOf = (panel) => (panel ? panel + 1 : "");
+  const height = panels.reduce((sum, panel) => sum + HEADING + panel.height, 0);
+  const grid = { gridcolor: colour("grid"), zeroline: false, exponentformat: "SI", visible: x.length > 0 };
   const layout = {
-    width,
     height: height + MARGIN.b,
-    margin: { ...MARGIN, autoexpand: false },
+    margin: MARGIN,
     showlegend: false,
-    paper_bgcolor: "rgba(0,0,0,0)",
+    paper_bgcolor: colour("card"),
     plot_bgcolor: "rgba(0,0,0,0)",
     font: { family: getComputedStyle(document.body).fontFamily, size: 11, color: colour("muted") },
+    hovermode: "x unified",
+    hoversubplots: "axis",
+    hoverlabel: { bgcolor: colour("card"), font: { color: colour("ink") }, namelength: 40 },
+    dragmode: scene.selected || !matchMedia("(pointer: coarse)").matches ? "zoom" : false,
     xaxis: {
       ...grid,
-      ...axis.ticks(width),
-      range: axis.range,
-      anchor: "free",
-      position: 0,
+      anchor: `y${axisOf(panels.length - 1)}`,
+      type: plot.timed ? "date" : "linear",
+      range: x.length > 1 ? (plot.timed ? plot.period.map(clock) : [plot.start, plot.stop - 1]) : null,
+      hoverformat: plot.timed ? "%a %Y-%m-%d %H:%M:%S" : ",d",
       tickangle: 0,
       ticklabelstandoff: 7,
+      spikethickness: -1,
     },
-    shapes: rows.scores.length ? shapes(scene, channels.length, width) : [],
+    shapes: x.length ? shapes(scene, x, `y${axisOf(panels.length - 1)}`) : [],
+    annotations: [],
   };
-  boxes.forEach((box, lane) => {
-    const domain = [Math.max(1 - (box.top + box.height) / height, 0), 1 - box.top / height];
-    const range = lane === channels.length && { range: [0, 1.1 * highest] };
-    layout[`yaxis${lane ? lane + 1 : ""}`] = {
+  let below = height;
+  panels.forEach(({ heading, range, height: own }, panel) => {
+    below -= HEADING + own;
+    const domain = [below / height, (below + own) / height];
+    layout[`yaxis${axisOf(panel)}`] = {
       ...grid,
       domain,
-      nticks: box.height > 100 ? 5 : 4,
+      range,
+      fixedrange: true,
+      automargin: true,
+      nticks: 5,
       ticklabelstandoff: 6,
-      ...range,
     };
+    const place = { xref: "paper", x: 0, xanchor: "left", yref: "paper", y: domain[1], yanchor: "bottom" };
+    const font = { size: 12, weight: 600, color: colour("ink") };
+    layout.annotations.push({ ...place, text: heading, showarrow: false, font });
   });
-  await (await loadPlotly()).react(byId("plot"), traces, layout, { staticPlot: true });
+  const data = panels.flatMap(({ traces }, panel) =>
+    traces.map((each) => ({ ...each, yaxis: `y${axisOf(panel)}` })),
+  );
+  const chart = await (await loadPlotly()).react(byId("plot"), data, layout, CONFIG);
+  chart.removeAllListeners("plotly_relayout");
+  chart.on("plotly_relayout", (change) => {
+    if (!("xaxis.range[0]" in change) || !x.length) return;
+    const [start, end] = chart.layout.xaxis.range.map((edge) => indexAt(plot, edge)).sort((a, b) => a - b);
+    dragged({ start, end });
+  });
 }

@@ -39,9 +39,7 @@ async function countOpen(id, signal) {
 }
 
 function arrive() {
-  const { stream, range } = address();
-  if (openStream(stream, range)) reveal(null); // so that no button acts on the stream that was left
-  scrollTo(0, 0);
+  if (openStream(address().stream)) reveal(null); // so that no button acts on the stream that was left
   refreshAll();
 }
 

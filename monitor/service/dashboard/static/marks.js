@@ -1,4 +1,4 @@
-// Users' verdicts on alerts and on stretches without one. The calibration report takes them as labels.
+// Users' marks on alerts, and on stretches without one. The calibration report takes them as labels.
 
 import { link } from "./address.js";
 import { send, streamPath } from "./api.js";
@@ -11,7 +11,7 @@ const WORDS = { real: "real alert", false: "false alert", missed: "missed incide
 export const putMark = (stream, { start, end }, label) =>
   send("PUT", streamPath(stream.id, "/marks"), { start, end, label });
 
-export function verdictButtons(stream, alert) {
+export function markButtons(stream, alert) {
   if (alert.kind === "silent") return h("span"); // it has no samples to label
   // Found by its start alone, since the alert may have been open, and shorter, when it was marked.
   const old = stream.marks.find(({ start, label }) => start === alert.start && label !== "missed");

@@ -4,8 +4,9 @@ import { AlertTable } from "./alerts.js";
 import { BASE, streamPath } from "./api.js";
 import { badge, byId, fill, h, named } from "./dom.js";
 import { showMarks } from "./marks.js";
+import { clearSelection } from "./selection.js";
 import { showSettings } from "./settings.js";
-import { aimTimeline, showTimeline } from "./timeline.js";
+import { showTimeline } from "./timeline.js";
 import { NOTHING, count, duration, figure, moment, score, status, warmed } from "./words.js";
 
 const alerts = new AlertTable(byId("stream-alerts"), "Alerts", 10);
@@ -70,14 +71,15 @@ function showReportLink(stream) {
 }
 
 /** Prepare for a stream, or for none (null). Returns whether it is another than before. */
-export function openStream(id, range) {
+export function openStream(id) {
   const another = id !== opened;
   opened = id;
   if (another) {
     alerts.pager.start = 0;
     fill(alerts.section); // its buttons would mark the stream that was left
+    byId("timeline").classList.add("waiting");
+    clearSelection();
   }
-  aimTimeline(range, another);
   return another;
 }
 

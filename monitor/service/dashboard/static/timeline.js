@@ -1,119 +1,112 @@
-// The plot's place in a stream's history: at the live end, or wherever the user has moved it.
+// The plot's place in a stream's history, as the address gives it: `span` samples from `start`, or the
+// newest `span`; or, with neither, the samples around those `from` one index `to` another.
 
-import { Axis } from "./axis.js";
+import { go, numberIn } from "./address.js";
+import { get, streamPath } from "./api.js";
+import { chooseChannels, showPicker } from "./channels.js";
 import { byId, fill, h } from "./dom.js";
 import { draw } from "./figure.js";
-import { NO_ROWS, loadAlerts, loadRows } from "./history.js";
-import { chooseChannels, showPicker } from "./lanes.js";
-import { attachPointer, clearSelection } from "./pointer.js";
-import { refreshAll } from "./polling.js";
+import { offerSelection, select, selection } from "./selection.js";
 import { period } from "./words.js";
 
 const SPAN = 2000; // samples at first
 const NARROWEST = 20;
 const CONTEXT = 300; // samples at least on each side of an alert
-const WIDEST = 250_000;
-const PAGE_VALUES = 1_000_000; // the most that the service gives in one reply
+const PAGE_VALUES = 1_000_000; // the most that the service reads for one reply
 
-// `stop` is null at the live end. `focus` is the range that the address names, and `picked` the user's channels.
-let view = { span: SPAN, stop: null, focus: null, picked: null };
-let rows = NO_ROWS;
 let drawn = null; // all that the picture depends on
-
-function move(change) {
-  Object.assign(view, change);
-  refreshAll();
-}
-
-function around({ start, end }, margin) {
-  const span = Math.max(end + 1 - start + 2 * margin, NARROWEST);
-  return { span, stop: start - margin + span };
-}
-
-export function aimTimeline(range, another) {
-  const place = range
-    ? around(range, Math.max(range.end - range.start, CONTEXT))
-    : { span: SPAN, stop: null };
-  view = { ...place, focus: range, picked: another ? null : view.picked };
-  drawn = null;
-  clearSelection();
-  if (another) {
-    rows = NO_ROWS;
-    byId("timeline").classList.add("waiting");
-  }
-}
+let seen = null;
+let blamed = [];
 
 /** The indices to show, within what the stream has and one reply can hold. */
-function stretch(stream) {
-  const widest = Math.min(WIDEST, Math.floor(PAGE_VALUES / Math.max(stream.channels, 1)));
-  const span = Math.min(view.span, widest);
-  const centred = view.stop == null ? Infinity : view.stop - Math.floor((view.span - span) / 2);
-  const stop = Math.min(Math.max(centred, span), stream.scored);
-  return { start: Math.max(stop - span, 0), stop, span, widest };
+function stretch({ scored, channels }) {
+  let [start, span, from, to] = ["start", "span", "from", "to"].map(numberIn);
+  const widest = Math.floor(PAGE_VALUES / Math.max(channels, 1));
+  if (span == null && from != null && from <= to) {
+    span = Math.min(to + 1 - from + 2 * Math.max(to - from, CONTEXT), widest);
+    start = Math.floor((from + to + 1 - span) / 2);
+  }
+  span = Math.min(Math.max(span ?? SPAN, NARROWEST), widest);
+  const stop = Math.min(Math.max(start ?? Infinity, 0) + span, scored);
+  return { start: Math.max(stop - span, 0), stop, span, widest, live: start == null };
 }
 
-function showControls({ scored }, { start, stop, span, widest }) {
-  const shown = stop - start;
-  const goTo = (to) => ({ span, stop: to >= scored ? null : to });
-  const scale = (size) => ({ span: size, stop: view.stop && stop + Math.round((size - shown) / 2) });
+function showControls({ scored }, { start, stop, span, widest, live }) {
+  const goTo = (first) => ({ span, start: first + span >= scored ? null : Math.max(first, 0) });
+  const scale = (size) => ({
+    span: size,
+    start: live ? null : Math.max(Math.round((start + stop - size) / 2), 0),
+  });
   const moves = {
-    earlier: start > 0 && rows.start <= start && goTo(stop - Math.ceil(span / 2)),
-    later: stop < scored && goTo(stop + Math.ceil(span / 2)),
-    wider: span < Math.min(widest, scored) && scale(Math.min(2 * span, widest)),
-    narrower: shown > NARROWEST && scale(Math.max(Math.floor(shown / 2), NARROWEST)),
-    live: scored > 0 && { span, stop: view.stop == null ? stop : null, focus: null },
+    earlier: start > 0 && goTo(start - Math.ceil(span / 2)),
+    later: stop < scored && goTo(start + Math.ceil(span / 2)),
+    wider: span < Math.min(widest, scored) && scale(2 * span),
+    narrower: stop - start > NARROWEST && scale(Math.floor((stop - start) / 2)),
+    live:
+      scored > 0 &&
+      (live && span === SPAN ? { span, start } : { span: null, start: null, from: null, to: null }),
   };
   for (const [id, change] of Object.entries(moves)) {
-    Object.assign(byId(id), { disabled: !change, onclick: () => move(change) });
+    Object.assign(byId(id), { disabled: !change, onclick: () => go(change) });
   }
-  byId("live").setAttribute("aria-pressed", view.stop == null);
+  byId("live").setAttribute("aria-pressed", live);
 
   const slider = byId("position");
-  slider.disabled = shown >= scored;
-  slider.onchange = () =>
-    move(slider.value === slider.max ? goTo(Infinity) : goTo(slider.valueAsNumber + span));
-  if (!slider.matches(":active"))
-    Object.assign(slider, { max: Math.max(scored - shown, 1), value: slider.disabled ? 1 : start });
+  slider.disabled = stop - start >= scored;
+  slider.onchange = () => go(goTo(slider.value === slider.max ? scored : slider.valueAsNumber));
+  if (!slider.matches(":active")) Object.assign(slider, { max: Math.max(scored - span, 1), value: start });
 }
 
-/** The channels behind the alert that the address names or, failing that, the newest one in sight. */
-function blamedChannels(alerts) {
-  const blaming = alerts.filter(({ blame }) => blame.length);
-  const alert = blaming.find(({ start }) => start === view.focus?.start) ?? blaming[0];
-  return alert?.blame.map(({ channel }) => channel) ?? [];
+/** The stretch's rows and alerts. It shows the channels behind the linked alert, or the newest in sight. */
+async function load(stream, { start, stop }, signal) {
+  const rows = (channels) =>
+    get(streamPath(stream.id, "/plot"), { start, limit: stop - start, channels }, signal);
+  const guessed = chooseChannels(
+    stream,
+    blamed.filter((channel) => channel < stream.channels),
+  );
+  let plot = await rows(guessed);
+  const [since, until] = plot.period ?? [0, 0];
+  const { alerts } = await get(
+    "v1/alerts",
+    { stream: stream.id, since: since - 1, until: until + 1 },
+    signal,
+  );
+  const blaming = alerts.filter((alert) => alert.blame.length && alert.start < stop);
+  const chosen = blaming.find((alert) => alert.start === numberIn("from")) ?? blaming[0];
+  blamed = chosen?.blame.map(({ channel }) => channel) ?? [];
+  const channels = chooseChannels(stream, blamed);
+  if (String(channels) !== String(guessed)) plot = await rows(channels);
+  return { stream, plot, alerts, blamed, channels };
 }
 
-function heading({ rows: { timestamps }, axis }) {
-  if (!timestamps.length) return "No samples";
-  return [period(timestamps[0], timestamps.at(-1)), !axis.timed && h("span.labels", {}, " by sample index")];
+function dragged({ start, end }) {
+  drawn = null;
+  if (selection()) select({ start, end });
+  else go({ start, span: end + 1 - start });
 }
 
 export async function showTimeline(stream, signal) {
+  if (selection() && seen?.id === stream.id) stream = { ...stream, ...seen }; // the plot holds still
+  seen = { id: stream.id, scored: stream.scored, last_received: stream.last_received, alert: stream.alert };
   const place = stretch(stream);
-  const dark = matchMedia("(prefers-color-scheme: dark)").matches;
-  const { threshold, alerts: total, alert, silent, marks } = stream;
-  const [latest, width] = [view.stop ?? stream.last_received, byId("canvas").clientWidth];
-  const key = JSON.stringify([place, view, latest, threshold, total, alert, silent, marks, width, dark]);
-  if (key !== drawn) {
-    const loaded = await loadRows(stream, place.start, place.stop, rows, signal);
-    const alerts = await loadAlerts(stream, loaded, signal);
-    const blamed = blamedChannels(alerts);
-    const channels = view.picked ?? chooseChannels(stream, blamed);
-    const scene = { stream, rows: loaded, alerts, blamed, channels, axis: new Axis(loaded) };
+  const { threshold, alerts, alert, silent, marks, last_received } = stream;
+  const looks = [location.search, selection(), matchMedia("(prefers-color-scheme: dark)").matches];
+  const key = JSON.stringify([place, looks, threshold, alerts, alert, silent, marks, last_received]);
+  if (key !== drawn || byId("timeline").matches(".waiting")) {
+    const scene = await load(stream, place, signal);
     drawn = null;
-    await draw(scene);
+    await draw({ ...scene, selected: selection() }, dragged);
     signal.throwIfAborted();
-    [rows, drawn] = [loaded, key];
-    showPicker(scene, (picked) => move({ picked }));
-    attachPointer(scene, (range) => move(around(range, 0)));
-    fill(byId("period"), heading(scene));
+    drawn = key;
+    const { timed, period: times } = scene.plot;
+    fill(
+      byId("period"),
+      times ? [period(...times), !timed && h("span.labels", {}, " by sample index")] : "No samples",
+    );
+    showPicker(stream, scene.channels);
     byId("timeline").classList.remove("waiting");
   }
+  offerSelection(stream);
   showControls(stream, place);
 }
-
-let resizing;
-addEventListener("resize", () => {
-  clearTimeout(resizing);
-  resizing = setTimeout(refreshAll, 150);
-});
