@@ -6,8 +6,8 @@ from operator import itemgetter
 
 import numpy as np
 
+from monitor.alerts.episode import EPISODE
 from monitor.alerts.notes import SILENT
-from monitor.alerts.policy import EPISODE
 from monitor.engine.events import Alerts
 from monitor.storage.database import replace_rows
 

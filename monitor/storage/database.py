@@ -104,6 +104,7 @@ class Database:
         connection = sqlite3.connect(
             self._uri, uri=True, timeout=30, isolation_level=None, check_same_thread=False
         )
+        connection.create_function("casefold", 1, str.casefold, deterministic=True)
         connection.executescript(
             f"{_SYNCHRONOUS[self._synced]}; PRAGMA secure_delete = OFF;"
             f"PRAGMA journal_size_limit = {64 << 20};"

@@ -14,7 +14,6 @@ from monitor.engine.admission_state import SECOND
 from monitor.engine.definition import Definition
 from monitor.engine.events import Alerts
 from monitor.engine.records import UnknownStreamError
-from monitor.storage.codec import decode
 from monitor.storage.recent import END
 from monitor.storage.scorelog import as_table
 from monitor.storage.segments import Ranges
@@ -63,19 +62,13 @@ class Folder:
     def __exit__(self, *_: object) -> None:
         self.store.close()
 
-    def _latest(self, condition: str, *arguments: object) -> list[Definition]:
-        with self.store.database.read() as db:
-            query = f"SELECT data, max(step) FROM definitions WHERE {condition} GROUP BY number"
-            found = (decode(data, Definition) for data, _ in db.execute(query, arguments).fetchall())
-            return [stream for stream in found if not stream.deleted]
-
     def find(self, name: str) -> Definition:
-        for stream in self._latest("name = ?", name):
+        for stream in self.store.streams.by_name([name]):
             return stream
         raise UnknownStreamError(name)
 
     def streams(self) -> list[str]:
-        return sorted(stream.name for stream in self._latest("1"))
+        return self.store.streams.all_names()
 
     def describe(self, name: str) -> dict[str, Any]:
         return self.find(name).describe()

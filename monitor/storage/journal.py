@@ -12,19 +12,19 @@ from monitor.storage.database import DISK_ERRORS, Database
 
 SLICE = 1 << 20  # bytes of records that are deleted together
 
-Apply = Callable[[int, Record], Any]  # takes a record's position, and returns what became of the record
+Apply = Callable[[Any, Record], Any]  # takes a record's position, and returns what became of the record
 
 
 class Journal(Protocol):
     numbered: bool  # whether batches should name known streams by number, which is shorter
 
-    def follow(self, after: int, apply: Apply) -> None:
+    def follow(self, after: Any, apply: Apply) -> None:
         """Apply the records past the position `after`: kept ones at once, later ones as they come."""
 
     def append(self, records: list[Record]) -> list[Any]:
         """Make records durable, apply them, and return what became of each."""
 
-    def trim(self, position: int) -> None:
+    def trim(self, position: Any) -> None:
         """A checkpoint covers the records up to `position`."""
 
     def close(self) -> None: ...

@@ -88,6 +88,11 @@ def _upgrade_alerts(db: sqlite3.Connection) -> None:
 
 def upgrade_log(db: sqlite3.Connection) -> None:
     _upgrade_alerts(db)
+    for column in ("archived", "deleted"):
+        db.execute(f"ALTER TABLE definitions ADD COLUMN {column} INTEGER DEFAULT 0")
+    for row, stream in db.execute("SELECT rowid, data FROM definitions").fetchall():
+        if msgspec.msgpack.decode(stream)["deleted"]:
+            db.execute("UPDATE definitions SET deleted = 1 WHERE rowid = ?", (row,))
     for (data,) in db.execute("SELECT data FROM checkpoint").fetchall():
         old = msgspec.msgpack.decode(cramjam.zstd.decompress(data))
         admission = _columns(old["gates"])

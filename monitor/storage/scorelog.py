@@ -22,7 +22,7 @@ def _range(stream: Definition, start: int, stop: int) -> Ranges:
     return Ranges(np.array([stream.number], np.int32), np.array([start]), np.array([stop]))
 
 
-def _filed(db: sqlite3.Connection) -> int:
+def filed_step(db: sqlite3.Connection) -> int:
     """The last step whose rows are in Parquet files."""
     return db.execute("SELECT coalesce(max(step), 0) FROM checkpoint").fetchone()[0]
 
@@ -84,7 +84,7 @@ class ScoreLog:
         view = self.recent.view(channels)
         with self._database.read() as db:
             segments = [segment for segment in self.segments(db) if segment.channels == channels]
-            filed = _filed(db)
+            filed = filed_step(db)
         return segments, find([words for first, words in view.items() if first > filed], wanted)
 
     def _read(self, channels: int, wanted: Ranges) -> Rows:
@@ -100,7 +100,7 @@ class ScoreLog:
     def file_recent(self, step: int, now: float, name_of: Namer) -> list[Segment]:
         """Write the recent rows up to `step` to files, for `swap` to put in their place."""
         with self._database.read() as db:
-            filed = _filed(db)
+            filed = filed_step(db)
         return [
             self.write(channels, now, now, parts, name_of)
             for channels, parts in self.recent.between(filed, step)

@@ -21,18 +21,15 @@ from monitor.engine.rows import Rows, with_fields
 from monitor.engine.scorer import Image, Scorer
 from monitor.engine.settings import Rules
 from monitor.jit.arrays import Ints, Records
-from monitor.storage import alerts, compaction, migration, scorelog
+from monitor.storage import alerts, compaction, migration, scorelog, streams
 from monitor.storage.codec import decode, encode
-from monitor.storage.database import DISK_ERRORS, Database, replace_rows
+from monitor.storage.database import DISK_ERRORS, Database
 from monitor.storage.recent import Recent
 from monitor.storage.scorelog import ScoreLog
 from monitor.storage.segments import Namer, Ranges, Segment, Shelf
 
 SCHEMA = f"""
-{scorelog.SCHEMA}; {alerts.SCHEMA};
-CREATE TABLE definitions (number INTEGER, step INTEGER, name TEXT, data BLOB, PRIMARY KEY (number, step));
-CREATE INDEX definitions_by_step ON definitions (step);
-CREATE INDEX definitions_by_name ON definitions (name);
+{scorelog.SCHEMA}; {alerts.SCHEMA}; {streams.SCHEMA};
 CREATE TABLE checkpoint (step INTEGER, data BLOB)
 """
 LOG = "log.db"
@@ -41,11 +38,12 @@ LOG = "log.db"
 class Checkpoint(msgspec.Struct):
     """The engine after the journal's record at `position`, whose output ends with `step`."""
 
-    position: int
+    position: int | tuple[int, int]  # as the journal counts
     step: int
     rules: Rules
     gates: Records
     scorer: Image
+    late: list[Rows] = []  # late samples that had yet to be checked for repeats
 
     def packed(self) -> bytes:
         return bytes(cramjam.zstd.compress(encode(self), level=1))
@@ -59,17 +57,16 @@ class Store:
                 alerts.add_columns(db)
         shelf = shelf or Shelf(pyarrow.fs.LocalFileSystem(), (folder / "scores").as_posix())
         self.log = ScoreLog(self.database, shelf, Recent(folder / "recent", writable))
+        self.streams = streams.Streams(self.database)
         self._unwritten: dict[int, list[Alerts]] = {}  # by step
         self._flushing = threading.Lock()
 
     def recover(self) -> tuple[Checkpoint | None, list[Definition]]:
-        """Go back to the checkpoint, and return it with the definitions that it had."""
+        """Go back to the checkpoint, and return it with the streams that were not archived then."""
         self.log.remove_strays()
         with self.database.write() as db:
             step, data = db.execute("SELECT * FROM checkpoint").fetchone() or (0, None)
-            for table in ("alerts", "definitions"):
-                db.execute(f"DELETE FROM {table} WHERE step > ?", (step,))
-            found = db.execute("SELECT data FROM definitions ORDER BY number").fetchall()
+            db.execute("DELETE FROM alerts WHERE step > ?", (step,))
         checkpoint = None if data is None else decode(bytes(cramjam.zstd.decompress(data)), Checkpoint)
         if checkpoint:
             checkpoint.gates = with_fields(checkpoint.gates, GATE)
@@ -78,7 +75,7 @@ class Store:
                     setattr(
                         checkpoint.scorer, name, with_fields(getattr(checkpoint.scorer, name), empty.dtype)
                     )
-        return checkpoint, [decode(data, Definition) for (data,) in found]
+        return checkpoint, self.streams.recover(step)
 
     def commit(
         self, step: int, rows: list[Rows], changed: list[Alerts], definitions: list[Definition]
@@ -89,8 +86,7 @@ class Store:
         if definitions:
             self.flush()
             with self.database.write() as db:
-                versions = [(stream.number, step, stream.name, encode(stream)) for stream in definitions]
-                replace_rows(db, "definitions", versions)
+                self.streams.write(db, step, definitions)
                 deleted = [(stream.number,) for stream in definitions if stream.deleted]
                 db.executemany("DELETE FROM alerts WHERE stream = ?", deleted)
         self.log.recent.append(step, rows)  # last, since the writes above can be repeated if this fails
@@ -117,13 +113,7 @@ class Store:
         added = self.log.file_recent(step, time.time(), name_of)
         with self.database.write(sync=True) as db:
             self.log.swap(db, added, [])
-            db.execute(
-                """DELETE FROM definitions WHERE rowid IN (
-                    SELECT old.rowid FROM definitions new CROSS JOIN definitions old
-                    ON old.number = new.number AND old.step < new.step
-                    WHERE new.step > coalesce((SELECT step FROM checkpoint), 0) AND new.step <= ?)""",
-                (step,),
-            )
+            self.streams.prune(db, scorelog.filed_step(db), step)
             db.execute("DELETE FROM checkpoint")
             db.execute("INSERT INTO checkpoint VALUES (?, ?)", (step, packed))
         self.log.recent.forget(step)
