@@ -8,19 +8,20 @@ from aiohttp import web
 from aiohttp.typedefs import Handler
 
 from monitor.cluster import calls, routing
-from monitor.cluster.carrier import GROUP, SMALL
+from monitor.cluster.batcher import GROUP, SMALL
 from monitor.cluster.metrics import ClusterMetrics
 from monitor.cluster.node import ClusterNode
 from monitor.cluster.peers import FORWARDED, HERE, MOVED, MovedError
 from monitor.ingest import json_samples
 from monitor.service import api
 from monitor.service import app as service
-from monitor.service.api import AlertsQuery, StreamsQuery
+from monitor.service.listing import AlertsQuery, StreamsQuery
 from monitor.service.node import Node
 from monitor.service.web import NODE, read_body, read_query, reply
 from monitor.storage.codec import decode, encode
 
 LISTS: dict[str, type[StreamsQuery | AlertsQuery]] = {"/v1/streams": StreamsQuery, "/v1/alerts": AlertsQuery}
+BY_STREAM = ("/v1/alerts", "/v1/export")  # which go to one owner if their query names a `stream`
 GROWTH = 32  # how much larger than its request a decoded batch can be, with a stream's name for each sample
 RELAYED = ("Content-Type", "Retry-After", "Content-Security-Policy", "X-Content-Type-Options")
 
@@ -32,7 +33,7 @@ def _node(request: web.Request) -> ClusterNode:
 @web.middleware
 async def route(request: web.Request, handler: Handler) -> web.StreamResponse:
     node, path = _node(request), request.path
-    name = request.query.get("stream") if path == "/v1/alerts" else request.match_info.get("id")
+    name = request.query.get("stream") if path in BY_STREAM else request.match_info.get("id")
     sender = request.headers.get(FORWARDED)
     try:
         if sender not in (None, node.kafka.group):
@@ -45,12 +46,12 @@ async def route(request: web.Request, handler: Handler) -> web.StreamResponse:
             plain_post = request.match_info.handler is api.post_samples and not request.query_string
             if plain_post and len(body) <= SMALL:
                 run = json_samples.decode(name, body)
-                outcome, position = await node.carrier.submit(number, run)
+                outcome, position = await node.batcher.submit(number, run)
                 if outcome:
                     return reply(api.receipt(run, outcome, position))
             return await _ask_owner(request, handler, number)
-        if path in LISTS and not request.match_info.http_exception:
-            return reply(await calls.listing(node, read_query(request, LISTS[path])))
+        if path in (*LISTS, "/v1/status") and not request.match_info.http_exception:
+            return reply(await node.calls.read(read_query(request, LISTS[path]) if path in LISTS else None))
         return await handler(request)
     except MovedError as error:
         return reply({"error": str(error)}, MOVED)
@@ -92,7 +93,7 @@ async def take_call(request: web.Request) -> web.Response:
         raise ValueError(f"this route is for the cluster's own nodes: {error}") from error
     for batch in call.batches:
         routing.check(batch)
-    return web.Response(body=encode(await calls.answer(node, call)), content_type="application/msgpack")
+    return web.Response(body=encode(await node.calls.answer(call)), content_type="application/msgpack")
 
 
 def create_app(node: Node) -> web.Application:

@@ -1,33 +1,30 @@
 """Requests that span partitions: each owner answers for its share, and the answers are joined."""
 
-from __future__ import annotations
-
 import asyncio
-import time
 from collections.abc import Callable
 from contextlib import ExitStack
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import msgspec
 
 from monitor.cluster import routing
-from monitor.cluster.peers import HERE
+from monitor.cluster.partition import Partition
+from monitor.cluster.peers import HERE, Peers
 from monitor.engine.admission import Outcome
 from monitor.engine.admission_state import TIMED
 from monitor.engine.batch import Batch
-from monitor.service import views
-from monitor.service.api import AlertsQuery, StreamsQuery
-from monitor.shard.shard import Shard, UnavailableError, UnconfirmedError
+from monitor.service import status, views
+from monitor.service.listing import AlertsQuery, StreamsQuery
+from monitor.service.node import Node
+from monitor.shard.errors import UnavailableError, UnconfirmedError
+from monitor.shard.shard import Shard
 from monitor.storage.codec import decode, encode
-
-if TYPE_CHECKING:
-    from monitor.cluster.node import ClusterNode
 
 PATH = "/cluster/call"
 
 
 class Call(msgspec.Struct):
-    """One of the three, for some partitions."""
+    """For some partitions: batches to write, a list, or with none of those their status."""
 
     partitions: list[int]
     batches: list[Batch] = []  # one for each partition
@@ -39,28 +36,6 @@ class Call(msgspec.Struct):
 class Answer(msgspec.Struct):
     outcomes: dict[int, Outcome] = {}
     page: dict[str, Any] = {}
-
-
-async def answer(node: ClusterNode, call: Call) -> Answer:
-    """This node's share. A list is given from its start, since any of it may be on the wanted page."""
-    with ExitStack() as stack:
-        shards: list[Shard] = [stack.enter_context(node.held(number).serving()) for number in call.partitions]
-        if streams := call.streams:
-            arguments = streams.search, streams.order == "worst", 0, streams.start + streams.limit
-            return Answer(page=await asyncio.to_thread(views.list_streams, shards, *arguments))
-        if alerts := call.alerts:
-            stop = alerts.start + alerts.limit
-            return Answer(
-                page=await asyncio.to_thread(views.list_alerts, shards, None, alerts.active, 0, stop)
-            )
-        node.require_room()
-        if call.posts:
-            if shards[0].backlog > node.config.max_backlog // 4:
-                return Answer()
-            call.batches[0].received = time.time_ns()  # one clock for a stream's samples, through any node
-        writes = [shard.submit(batch) for shard, batch in zip(shards, call.batches, strict=True)]
-        outcomes = _all(await asyncio.gather(*writes, return_exceptions=True), repeatable=False)
-        return Answer(dict(zip(call.partitions, outcomes, strict=True)))
 
 
 def _all(results: list[Any], repeatable: bool) -> list[Any]:
@@ -75,47 +50,62 @@ def _all(results: list[Any], repeatable: bool) -> list[Any]:
     return results
 
 
-async def _ask(
-    node: ClusterNode, partitions: list[int], call_for: Callable[[list[int]], Call], repeatable: bool
-) -> list[Answer]:
-    async def ask(address: str, share: list[int]) -> Answer:
-        if address == HERE:
-            return await answer(node, call_for(share))
-        reply = await node.peers.send(address, share, "POST", PATH, encode(call_for(share)), repeatable)
-        if reply.status != 200:
-            kind = UnconfirmedError if reply.status >= 500 and reply.status != 503 else UnavailableError
-            raise kind(f"the node {address} says: {reply.error}")
-        return decode(reply.body, Answer)
+class Calls:
+    """`held` gives a partition of this node, or raises if it has gone."""
 
-    return _all(await node.peers.ask(partitions, ask), repeatable)
+    def __init__(self, node: Node, peers: Peers, held: Callable[[int], Partition]) -> None:
+        self._node, self._peers, self._held = node, peers, held
 
+    async def answer(self, call: Call) -> Answer:
+        """This node's share."""
+        with ExitStack() as stack:
+            shards = [stack.enter_context(self._held(number).serving()) for number in call.partitions]
+            if not call.batches:
+                return Answer(page=await asyncio.to_thread(self._read, shards, call.streams or call.alerts))
+            self._node.require_room()
+            if call.posts:
+                if shards[0].backlog > self._node.config.max_backlog // 4:
+                    return Answer()
+                call.batches[0].received = self._node.clock.now()  # one clock for a stream, through any node
+            writes = [shard.submit(batch) for shard, batch in zip(shards, call.batches, strict=True)]
+            outcomes = _all(await asyncio.gather(*writes, return_exceptions=True), repeatable=False)
+            return Answer(dict(zip(call.partitions, outcomes, strict=True)))
 
-async def write(node: ClusterNode, batch: Batch) -> Outcome:
-    parts = routing.split(batch, node.partitions)
-    timed = bool((batch.flags & TIMED).all())  # a repeat is then skipped
-    answers = await _ask(node, list(parts), lambda share: Call(share, [parts[n].batch for n in share]), timed)
-    return routing.joined(batch, parts, {n: got for each in answers for n, got in each.outcomes.items()})
+    def _read(self, shards: list[Shard], query: StreamsQuery | AlertsQuery | None) -> dict[str, Any]:
+        return views.page(shards, views.from_start(query)) if query else status.status(self._node, shards)
 
+    async def _ask(
+        self, partitions: list[int], call_for: Callable[[list[int]], Call], repeatable: bool
+    ) -> list[Answer]:
+        async def ask(address: str, share: list[int]) -> Answer:
+            if address == HERE:
+                return await self.answer(call_for(share))
+            reply = await self._peers.send(address, share, "POST", PATH, encode(call_for(share)), repeatable)
+            if reply.status != 200:
+                kind = UnconfirmedError if reply.status >= 500 and reply.status != 503 else UnavailableError
+                raise kind(f"the node {address} says: {reply.error}")
+            return decode(reply.body, Answer)
 
-async def post(node: ClusterNode, partition: int, batch: Batch) -> Outcome | None:
-    """None if the owner is so busy that it must see each post, to keep its stream to its share."""
-    (reply,) = await _ask(node, [partition], lambda share: Call(share, [batch], posts=True), repeatable=False)
-    return reply.outcomes.get(partition)
+        return _all(await self._peers.ask(partitions, ask), repeatable)
 
+    async def write(self, batch: Batch) -> Outcome:
+        parts = routing.split(batch, self._peers.partitions)
+        timed = bool((batch.flags & TIMED).all())  # a repeat is then skipped
+        answers = await self._ask(
+            list(parts), lambda share: Call(share, [parts[n].batch for n in share]), timed
+        )
+        return routing.joined(batch, parts, {n: got for each in answers for n, got in each.outcomes.items()})
 
-async def listing(node: ClusterNode, query: StreamsQuery | AlertsQuery) -> dict[str, Any]:
-    """A page of the whole cluster's streams or alerts."""
-    key, order = ("streams", _by_rank) if isinstance(query, StreamsQuery) else ("alerts", _newest_first)
-    asked: dict[str, Any] = {key: query}
-    answers = await _ask(node, list(range(node.partitions)), lambda share: Call(share, **asked), True)
-    found = sorted((item for each in answers for item in each.page[key]), key=order)
-    total = sum(each.page["total"] for each in answers)
-    return {key: found[query.start : query.start + query.limit], "total": total}
+    async def post(self, partition: int, batch: Batch) -> Outcome | None:
+        """None if the owner is so busy that it must see each post, to keep its stream to its share."""
+        (reply,) = await self._ask([partition], lambda share: Call(share, [batch], posts=True), False)
+        return reply.outcomes.get(partition)
 
-
-def _by_rank(stream: dict[str, Any]) -> Any:
-    return -stream.get("rank", 0), stream["id"]
-
-
-def _newest_first(alert: dict[str, Any]) -> Any:
-    return -alert["fired_time"]
+    async def read(self, query: StreamsQuery | AlertsQuery | None) -> dict[str, Any]:
+        """A page of the whole cluster's streams or alerts, or without a query its status."""
+        asked: dict[str, Any] = {views.key_of(query): query} if query else {}
+        answers = await self._ask(
+            list(range(self._peers.partitions)), lambda share: Call(share, **asked), True
+        )
+        pages = [answer.page for answer in answers]
+        return views.joined(pages, query) if query else status.joined(pages)

@@ -21,7 +21,7 @@ from monitor.cluster.messages import Assembler, Framed, end_of, parts
 from monitor.engine.batch import Batch, Run
 from monitor.engine.records import Record, Tick
 from monitor.ingest import json_samples
-from monitor.shard.shard import UnavailableError, UnconfirmedError
+from monitor.shard.errors import UnavailableError, UnconfirmedError
 from monitor.storage.codec import decode, encode
 from monitor.storage.journal import Apply
 
@@ -101,6 +101,10 @@ class KafkaJournal:
                 DELIVERY,
             )
         return list(awaited.values())
+
+    def lag(self) -> int:
+        """Messages that are yet to be read."""
+        return max(self._host.kafka.end(self._partition) - self.feed.position, 0)
 
     def trim(self, position: int) -> None:
         """Kafka drops old records by itself."""

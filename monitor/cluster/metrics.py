@@ -4,10 +4,11 @@ import contextlib
 from collections.abc import Iterator
 
 from confluent_kafka import KafkaException
-from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, Metric
+from prometheus_client.core import Metric
 from prometheus_client.registry import Collector
 
 from monitor.cluster.node import ClusterNode
+from monitor.service.metrics import family
 
 
 class ClusterMetrics(Collector):
@@ -16,21 +17,13 @@ class ClusterMetrics(Collector):
 
     def collect(self) -> Iterator[Metric]:
         node = self._node
-        yield GaugeMetricFamily("monitor_partitions", "Partitions that this node serves", len(node.shards))
-        yield GaugeMetricFamily(
-            "monitor_cluster_partitions", "Partitions of the whole cluster", node.partitions
-        )
-        counters = {
-            "requests_forwarded": ("Requests sent on to other nodes", node.peers.forwarded),
-            "messages_rejected": ("Producers' messages that were set aside", node.rejected),
-            "messages_lost": ("Messages that Kafka dropped before a checkpoint covered them", node.lost),
-        }
-        for name, (meaning, value) in counters.items():
-            yield CounterMetricFamily(f"monitor_{name}", meaning, value)
-        lag = GaugeMetricFamily(
-            "monitor_consumer_lag", "Messages of the journal that are yet to be read", labels=["partition"]
-        )
+        yield family("monitor_partitions", len(node.shards))
+        yield family("monitor_cluster_partitions", node.partitions)
+        yield family("monitor_requests_forwarded_total", node.peers.forwarded)
+        yield family("monitor_messages_rejected_total", node.rejected)
+        yield family("monitor_messages_lost_total", node.lost)
+        lags = {}
         with contextlib.suppress(KafkaException):  # `monitor_ready` tells of that
-            for number, journal in {shard.number: shard.journal for shard in node.reading}.items():
-                lag.add_metric([str(number)], max(node.kafka.end(number) - journal.feed.position, 0))
-        yield lag
+            for partition in node.reading:
+                lags[str(partition.number)] = partition.journal.lag()
+        yield family("monitor_consumer_lag", lags, "partition")

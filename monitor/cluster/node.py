@@ -6,6 +6,7 @@ import logging
 import shutil
 import socket
 import time
+import uuid
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from typing import Any
@@ -13,8 +14,9 @@ from typing import Any
 import msgspec
 from confluent_kafka import KafkaException, Message
 
-from monitor.cluster import calls
-from monitor.cluster.carrier import Carrier
+from monitor.cluster.announcer import Announcer
+from monitor.cluster.batcher import PostBatcher
+from monitor.cluster.calls import Calls
 from monitor.cluster.checkpoints import Checkpoints
 from monitor.cluster.journal import new_producer
 from monitor.cluster.kafka import Kafka, Seldom, read_properties
@@ -29,7 +31,8 @@ from monitor.engine.admission import Outcome
 from monitor.engine.batch import Batch
 from monitor.engine.settings import Rules
 from monitor.service.config import Config
-from monitor.service.node import UNFILED, Node
+from monitor.service.node import Node
+from monitor.shard.shard import Shard
 from monitor.storage.store import LOG
 
 log = logging.getLogger(__name__)
@@ -42,8 +45,6 @@ RETRY = 2.0  # seconds between attempts to take a partition over
 
 
 class ClusterNode(Node):
-    shards: dict[int, Partition]  # type: ignore[assignment]  # replaced whole, since other threads read it
-
     def __init__(self, config: Config) -> None:
         super().__init__(config)
         assert config.kafka and config.cluster and config.store
@@ -52,9 +53,10 @@ class ClusterNode(Node):
         self.producer, self._outbox = new_producer(self.kafka), Outbox(self.kafka)
         self._uri = absolute(config.store)
         self._store = open_store(self._uri)
-        self.reading: list[Partition] = []  # the shards, and those that are still catching up or closing
+        # These and `shards` are replaced whole, since other threads read them.
+        self._served: dict[int, Partition] = {}
+        self.reading: list[Partition] = []  # also those that are still catching up or closing
         self._holds: set[asyncio.Task[None]] = set()
-        self.carrier = Carrier(self)
         self.rejected = self.lost = 0
         self._crash: BaseException | None = None
 
@@ -74,7 +76,10 @@ class ClusterNode(Node):
         partition_of("", self.partitions)  # compiles its kernel
         host = socket.getfqdn() if self.config.host in ("0.0.0.0", "::") else self.config.host
         address = self.config.advertise or f"http://{f'[{host}]' if ':' in host else host}:{port}"
-        self.peers = Peers(self.kafka, self.partitions, lambda n: n in self.shards, lambda: self.config.token)
+        is_here, token = lambda number: number in self._served, lambda: self.config.token
+        self.peers = Peers(self.kafka, self.partitions, is_here, token, self.note_interruption)
+        self.calls = Calls(self, self.peers, self.held)
+        self.batcher = PostBatcher(self.calls.post)
         self._threads = ThreadPoolExecutor(2 * self.partitions, "partition")
         on_loop = asyncio.get_running_loop().call_soon_threadsafe
         self._membership = Membership(self.kafka, address.rstrip("/"), lambda new: on_loop(self._begin, new))
@@ -87,7 +92,6 @@ class ClusterNode(Node):
         if theirs is None:
             if has_checkpoints:
                 raise ValueError(f"the cluster {ours.cluster} has checkpoints, but not in the store {store}")
-            self._store.put(MANIFEST, msgspec.json.encode(ours))
         elif theirs.journal != journal:
             raise ValueError(
                 f"the store {store} belongs to another topic, of a cluster called {theirs.cluster}"
@@ -97,13 +101,15 @@ class ClusterNode(Node):
                 f"the topic {topic} has grown from {theirs.partitions} partitions to {partitions},"
                 " which would part streams from their past"
             )
+        if theirs is None or theirs.format < ours.format:  # older nodes then refuse the store
+            self._store.put(MANIFEST, msgspec.json.encode(ours))
         return partitions
 
     async def stop(self) -> None:
         await self._in_thread(self._membership.leave)
         await asyncio.gather(*self._holds, return_exceptions=True)
         await self.peers.close()
-        self._lock.release()
+        self.release_folder()
 
     def _in_thread(self, function: Callable[..., Any], *arguments: Any) -> asyncio.Future[Any]:
         return asyncio.get_running_loop().run_in_executor(self._threads, function, *arguments)
@@ -120,30 +126,35 @@ class ClusterNode(Node):
     async def _hold(self, tenure: Tenure) -> None:
         """A tenure from start to end: restore, catch up, serve, hand over."""
         number, ending = tenure.partition, asyncio.shield(asyncio.wrap_future(tenure.ending))
-        folder = self.folder / COPIES / f"{number}-{time.time_ns()}"
+        folder = self.folder / COPIES / f"{number}-{uuid.uuid4().hex}"
         checkpoints = Checkpoints(self._store, number, folder)
         while not await self._in_thread(self._restore, checkpoints, tenure):
             if (await asyncio.wait([ending], timeout=RETRY))[0]:
                 return
         commit = functools.partial(self._commit, tenure)
-        announce = functools.partial(self._outbox.send, self.kafka.alerts)
-        shard = Partition(self, number, checkpoints, commit, announce)
-        await self._in_thread(shard.open)
-        self.reading = [*self.reading, shard]
-        if await self._catch_up(shard, ending):
-            log.info("serving partition %d from position %d", number, shard.position)
-            self.shards = self.shards | {number: shard}
-            self._since = time.time_ns()
-        orderly = await ending and self.shards.get(number) is shard
-        self.shards = {key: other for key, other in self.shards.items() if other is not shard}
+        announcer = Announcer(functools.partial(self._outbox.send, self.kafka.alerts))
+        loop = asyncio.get_running_loop()
+        partition = await self._in_thread(Partition, self, number, checkpoints, commit, announcer, loop)
+        self.reading = [*self.reading, partition]
+        if await self._catch_up(partition.shard, ending):
+            log.info("serving partition %d", number)
+            self._serve(self._served | {number: partition})
+            self.note_interruption()
+        orderly = await ending and self._served.get(number) is partition
+        self._serve({key: other for key, other in self._served.items() if other is not partition})
         deadline = time.monotonic() + FINISH * orderly
-        while shard.requests and time.monotonic() < deadline:
+        while partition.requests and time.monotonic() < deadline:
             await asyncio.sleep(0.01)
-        shard.retire()
-        (trouble,) = await asyncio.gather(self._in_thread(shard.hand_over, orderly), return_exceptions=True)
+        partition.shard.refuse(f"partition {number} has just gone to another node")
+        (trouble,) = await asyncio.gather(
+            self._in_thread(partition.hand_over, orderly), return_exceptions=True
+        )
         log.info("gave up partition %d%s", number, f": {trouble}" if trouble else "")
-        self.reading = [other for other in self.reading if other is not shard]
+        self.reading = [other for other in self.reading if other is not partition]
         await self._in_thread(shutil.rmtree, folder, True)
+
+    def _serve(self, partitions: dict[int, Partition]) -> None:
+        self._served, self.shards = partitions, {number: each.shard for number, each in partitions.items()}
 
     def _restore(self, checkpoints: Checkpoints, tenure: Tenure) -> bool:
         """Commit the last checkpoint again, now with this node's address, and fetch it."""
@@ -156,13 +167,13 @@ class ClusterNode(Node):
             return False
         return True
 
-    async def _catch_up(self, shard: Partition, ending: asyncio.Future[bool]) -> bool:
+    async def _catch_up(self, shard: Shard, ending: asyncio.Future[bool]) -> bool:
         """Journal this node's rules. Once they have come back, so has everything before them."""
         while not ending.done():
             written = asyncio.gather(shard.submit(self._rules()), return_exceptions=True)
             await asyncio.wait([written, ending], return_when=asyncio.FIRST_COMPLETED)  # type: ignore[type-var]
             if not ending.done() and written.result() == [None]:
-                shard.skipped.clear()
+                shard.reset_counters()
                 return True
             await asyncio.wait([ending], timeout=RETRY)
         return False
@@ -182,32 +193,29 @@ class ClusterNode(Node):
         self.config = config
         rules = self._rules()
         for shard in self.shards.values():
-            shard.keeper.retention = config.retention
-        behind = (shard.submit(rules) for shard in self.shards.values() if shard.catalog.rules != rules)
+            shard.retention = config.retention
+        behind = (shard.submit(rules) for shard in self.shards.values() if shard.rules != rules)
         await asyncio.gather(*behind, return_exceptions=True)
 
-    def shard(self, name: str) -> Partition:
-        return self.held(partition_of(name, self.partitions))
+    def shard(self, name: str) -> Shard:
+        return self.held(partition_of(name, self.partitions)).shard
 
     def held(self, number: int) -> Partition:
-        if number not in self.shards:
+        if number not in self._served:
             raise MovedError(f"partition {number} is changing hands")
-        return self.shards[number]
+        return self._served[number]
 
     async def write(self, batch: Batch) -> Outcome:
-        return await calls.write(self, batch)
+        return await self.calls.write(batch)
 
     def trouble(self) -> str | None:
         return self.peers.trouble() or super().trouble()
 
     def crowded(self) -> bool:
-        unscored = 0
-        for shard in self.reading:
-            if shard.unfiled > UNFILED:
-                return True
-            unscored += shard.unscored
-        full = self._outbox.is_full() or self.disk_free < self.config.disk_reserve
-        return full or unscored >= self.config.max_backlog
+        shards = [partition.shard for partition in self.reading]
+        if any(shard.overfull for shard in shards) or self.disk_free < self.config.disk_reserve:
+            return True
+        return self._outbox.is_full() or sum(shard.unscored for shard in shards) >= self.config.max_backlog
 
     def count_lost(self, messages: int) -> None:
         self.lost += messages
@@ -231,12 +239,9 @@ class ClusterNode(Node):
             await asyncio.sleep(1)
             self.producer.poll(0)
             self._outbox.producer.poll(0)
-            # Senders stall while any partition lacks an owner, which is no silence of their streams.
-            self._since = max(self._since, self.peers.unsettled)
-            crashes = (shard.journal.crash or shard.worker.crash for shard in self.reading)
+            crashes = (each.journal.crash or each.shard.crash for each in self.reading)
             if crash := self._crash or self._membership.crash or next(filter(None, crashes), None):
                 raise RuntimeError("this node cannot go on") from crash
-            for shard in self.reading:
-                if shard.unfiled > UNFILED:  # reading has paused, so no record would start a checkpoint
-                    await asyncio.to_thread(shard.checkpoint)
+            for partition in self.reading:
+                await partition.maintain()
             await self.configure(self.config)

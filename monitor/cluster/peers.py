@@ -14,7 +14,7 @@ from multidict import CIMultiDictProxy
 from yarl import URL
 
 from monitor.cluster.kafka import Kafka
-from monitor.shard.shard import UnavailableError, UnconfirmedError
+from monitor.shard.errors import UnavailableError, UnconfirmedError
 
 FORWARDED = "Sigmawatch-Cluster"  # the header of a request from another node
 MOVED = 421
@@ -45,13 +45,20 @@ class Reply(NamedTuple):
 
 
 class Peers:
+    """`unsettled` is called whenever a partition changes hands, or is found to lack an owner."""
+
     def __init__(
-        self, kafka: Kafka, partitions: int, is_here: Callable[[int], bool], token: Callable[[], str | None]
+        self,
+        kafka: Kafka,
+        partitions: int,
+        is_here: Callable[[int], bool],
+        token: Callable[[], str | None],
+        unsettled: Callable[[], None],
     ) -> None:
-        self._kafka, self._partitions, self._is_here, self._token = kafka, partitions, is_here, token
+        self._kafka, self.partitions, self._is_here = kafka, partitions, is_here
+        self._token, self._unsettled = token, unsettled
         self._session = aiohttp.ClientSession(connector=aiohttp.TCPConnector(limit=0), timeout=TIMEOUT)
         self._owners: dict[int, str] = {}
-        self.unsettled = time.time_ns()  # when a partition last changed hands, or was found to lack an owner
         self.forwarded = 0
         self._heard = time.monotonic()
         self._failure: str | None = None
@@ -68,18 +75,19 @@ class Peers:
         loop, thread = asyncio.get_running_loop(), ThreadPoolExecutor(1, "owners")
         while True:
             try:
-                commits = await loop.run_in_executor(thread, self._kafka.commits, range(self._partitions))
+                commits = await loop.run_in_executor(thread, self._kafka.commits, range(self.partitions))
                 self._learn({number: commit.owner for number, commit in commits.items() if commit.owner})
             except KafkaException as error:
                 self._failure = f"Kafka does not answer: {error.args[0].str()}"
-                self.unsettled = time.time_ns()
+                self._unsettled()
             hurried, self._wanted = self._wanted, False
             await asyncio.sleep(0.1 if hurried else 0.5)
 
     def _learn(self, owners: dict[int, str]) -> None:
         self._heard, self._failure = time.monotonic(), None
         if owners != self._owners:
-            self._owners, self.unsettled = owners, time.time_ns()
+            self._owners = owners
+            self._unsettled()
         for call, (address, share) in list(self._calls.items()):
             if any(owners.get(number, address) != address for number in share):
                 del self._calls[call]
@@ -107,7 +115,8 @@ class Peers:
                     return [UnavailableError(self.trouble() or str(error))]
             except Exception as error:
                 return [error]
-            self._wanted, self.unsettled = True, time.time_ns()
+            self._wanted = True
+            self._unsettled()
             await asyncio.sleep(0.1)
             return await self.ask(share, call, deadline)
 

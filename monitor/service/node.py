@@ -5,7 +5,6 @@ import contextlib
 import logging
 import operator
 import shutil
-import time
 from collections import Counter
 from pathlib import Path
 
@@ -17,15 +16,15 @@ from monitor.engine.batch import Batch
 from monitor.engine.catalog import Catalog
 from monitor.engine.records import Tick
 from monitor.service.config import Config
-from monitor.shard.shard import CHECKPOINT_VALUES, Shard, UnavailableError
+from monitor.shard.clock import Clock
+from monitor.shard.errors import UnavailableError
+from monitor.shard.shard import Shard, open_shard
 from monitor.shard.view import Totals, View
-from monitor.storage.journal import SqliteJournal
 
 log = logging.getLogger(__name__)
 
 CATCH_UP = 1.0  # seconds to spend on the journal's tail before answering requests
 DRAIN = 20.0  # seconds to spend on the backlog before stopping; the rest is scored after the next start
-UNFILED = 16 * CHECKPOINT_VALUES  # beyond this, checkpoints are not keeping up
 
 
 class Node:
@@ -40,7 +39,8 @@ class Node:
         self.disk_free = 0
         self.turned_away = 0  # requests answered with 503
         self.reloaded = True  # False after a configuration was refused
-        self._since = time.time_ns()  # from when every sample has been taken
+        self.clock = Clock()
+        self._interrupted = self.clock.elapsed()  # from then on, every sample has been taken
         self._lock = filelock.FileLock(self.folder / "lock", timeout=0, thread_local=False)
 
     def claim_folder(self) -> None:
@@ -53,18 +53,21 @@ class Node:
             raise ValueError(f"another service is using the data folder {self.folder}") from None
         self.disk_free = shutil.disk_usage(self.folder).free
 
+    def release_folder(self) -> None:
+        self._lock.release()
+
     async def start(self, port: int) -> None:
         """Get ready for requests, which will come to `port`."""
-        shard = Shard(self.folder, SqliteJournal(self.folder / "journal.db"))
-        await asyncio.to_thread(shard.open)
-        self.shards[0], self.catalog, self.directory = shard, shard.catalog, shard.view
+        shard = await asyncio.to_thread(open_shard, self.folder, asyncio.get_running_loop(), self.clock)
+        self.shards[0], self.directory = shard, shard.view
+        self.catalog = shard._catalog
         await self.configure(self.config)
         await asyncio.to_thread(shard.drain, CATCH_UP)
 
     async def stop(self) -> None:
         for shard in self.shards.values():
             await asyncio.to_thread(shard.close, DRAIN)
-        self._lock.release()
+        self.release_folder()
 
     def shard(self, name: str) -> Shard:
         """The shard of a stream, whether or not the stream exists."""
@@ -99,9 +102,9 @@ class Node:
     async def configure(self, config: Config) -> None:
         rules = config.engine_rules()
         for shard in list(self.shards.values()):
-            if shard.catalog.rules != rules:
+            if shard.rules != rules:
                 await shard.submit(rules)
-            shard.keeper.retention = config.retention
+            shard.retention = config.retention
         self.config = config
 
     def trouble(self) -> str | None:
@@ -110,17 +113,19 @@ class Node:
             return f"the disk is down to its reserve of {self.config.disk_reserve:,} bytes"
         backlog = 0
         for shard in self.shards.values():
-            if shard.worker.trouble:
-                return shard.worker.trouble
-            if shard.unfiled > UNFILED:
-                return shard.keeper.trouble or "writing the score log has fallen behind"
+            if trouble := shard.trouble():
+                return trouble
             backlog += shard.backlog
         return "the backlog of samples to score is full" if backlog >= self.config.max_backlog else None
+
+    def note_interruption(self) -> None:
+        """Senders may have been held up until now, which is no silence of their streams."""
+        self._interrupted = self.clock.elapsed()
 
     def require_room(self, name: str | None = None) -> None:
         """Raise unless samples can be taken just now, of the stream `name` if one is given."""
         if trouble := self.trouble():
-            self._since = time.time_ns()
+            self.note_interruption()
             raise UnavailableError(trouble)
         if name is not None:
             shard, share = self.shard(name), self.config.max_backlog // 4
@@ -129,16 +134,17 @@ class Node:
 
     async def run(self) -> None:
         """Do the chores every second, until cancelled or until a shard's scoring crashes."""
-        last = self._since = time.time_ns()
+        last = self.clock.now()
+        self.note_interruption()
         while True:
             await asyncio.sleep(1)
-            now = time.time_ns()
             with contextlib.suppress(OSError):
                 self.disk_free = shutil.disk_usage(self.folder).free
-            if self.trouble() or now - last > 5 * SECOND:  # a pause of ours, or a step of the clock
-                self._since = now
-            last = now
+            now = self.clock.now()
+            if self.trouble() or not 0 < now - last < 5 * SECOND:  # a pause of ours, or a step of the clock
+                self.note_interruption()
+            last, since = now, now - int((self.clock.elapsed() - self._interrupted) * SECOND)
             for shard in list(self.shards.values()):
-                if shard.worker.crash:
-                    raise RuntimeError("scoring has stopped") from shard.worker.crash
-                await shard.maintain(Tick(now, self._since))
+                if shard.crash:
+                    raise RuntimeError("scoring has stopped") from shard.crash
+                await shard.maintain(Tick(now, since))

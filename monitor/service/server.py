@@ -18,7 +18,7 @@ from monitor.service.config import FIXED, Config
 from monitor.service.node import Node
 from monitor.service.precompile import precompile
 from monitor.shard.allocator import limit_hoarding
-from monitor.shard.shard import UnavailableError
+from monitor.shard.errors import UnavailableError
 
 log = logging.getLogger(__name__)
 

@@ -1,41 +1,61 @@
-"""Lists of streams and alerts, joined from several shards."""
+"""Lists of streams and alerts, joined from several shards or nodes."""
 
 from contextlib import suppress
 from typing import Any
 
-from monitor.engine.definition import Definition
+import msgspec
+
 from monitor.engine.records import UnknownStreamError
+from monitor.service.listing import AlertsQuery, StreamsQuery
 from monitor.shard.shard import Shard
 
+Query = StreamsQuery | AlertsQuery
+Page = dict[str, Any]  # as the API gives it
 
-def describe(shard: Shard, stream: Definition) -> dict[str, Any]:
-    return shard.view.describe(stream.name)
+
+def key_of(query: Query) -> str:
+    return "streams" if isinstance(query, StreamsQuery) else "alerts"
 
 
-def list_streams(
-    shards: list[Shard], search: str, worst_first: bool, start: int, limit: int
-) -> dict[str, Any]:
-    """A page of the streams whose names hold every word of `search`, in any letter case."""
-    words, views = search.casefold().split(), [shard.view for shard in shards]
-    found = []
-    for position, view in enumerate(views):
-        ranks = view.ranks() if worst_first else dict.fromkeys(view.names(), 0.0)
-        names = ranks if not words else [n for n in ranks if all(map(n.casefold().__contains__, words))]
-        found += [(-ranks[name], name, position) for name in names]
+def from_start(query: Query) -> Query:
+    """What to ask of each part, since any of its list up to there may be on the wanted page."""
+    return msgspec.structs.replace(query, start=0, limit=query.start + query.limit)
+
+
+def joined(pages: list[Page], query: Query) -> Page:
+    """The wanted page, from the parts' answers to `from_start`."""
+    key = key_of(query)
+    items = [item for each in pages for item in each[key]]
+    items.sort(
+        key=lambda item: (-item.get("rank", 0), item["id"]) if key == "streams" else -item["fired_time"]
+    )
+    return {
+        key: items[query.start : query.start + query.limit],
+        "total": sum(each["total"] for each in pages),
+    }
+
+
+def page(shards: list[Shard], query: Query) -> Page:
+    """A page of these shards' streams or alerts. For the alerts of one stream, `shards` is its shard."""
+    if len(shards) != 1:
+        return joined([page([shard], from_start(query)) for shard in shards], query)
+    view = shards[0].view
+    if isinstance(query, AlertsQuery):
+        alerts, total = view.alerts(query.stream, query.active, query.start, query.limit)
+        return {"alerts": alerts, "total": total}
+    words, worst_first = query.search.casefold().split(), query.order == "worst"
+    ranks = view.ranks() if worst_first else dict.fromkeys(view.names(), 0.0)
+    found = sorted((-ranks[name], name) for name in ranks if all(map(name.casefold().__contains__, words)))
     streams = []
-    for rank, name, position in sorted(found)[start : start + limit]:
+    for rank, name in found[query.start : query.start + query.limit]:
         with suppress(UnknownStreamError):  # deleted meanwhile
-            streams.append(views[position].describe(name) | ({"rank": -rank} if worst_first else {}))
+            streams.append(view.describe(name) | ({"rank": -rank} if worst_first else {}))
     return {"streams": streams, "total": len(found)}
 
 
-def list_alerts(
-    shards: list[Shard], stream: str | None, active: bool, start: int, limit: int
-) -> dict[str, Any]:
-    """A page of alerts, newest first. With a `stream`, `shards` is its shard."""
-    skip = start if len(shards) == 1 else 0
-    pages = [shard.view.alerts(stream, active, skip, start + limit - skip) for shard in shards]
-    alerts = [alert for page, _ in pages for alert in page]
-    if len(shards) > 1:
-        alerts = sorted(alerts, key=lambda alert: -alert["fired_time"])[start : start + limit]
-    return {"alerts": alerts, "total": sum(total for _, total in pages)}
+def list_streams(shards: list[Shard], search: str, worst_first: bool, start: int, limit: int) -> Page:
+    return page(shards, StreamsQuery(start, limit, search, "worst" if worst_first else "name"))
+
+
+def list_alerts(shards: list[Shard], stream: str | None, active: bool, start: int, limit: int) -> Page:
+    return page(shards, AlertsQuery(start, limit, stream=stream, active=active))

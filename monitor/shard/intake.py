@@ -10,6 +10,8 @@ from typing import Any
 
 from monitor.engine.batch import Batch, Run
 from monitor.engine.records import Record
+from monitor.shard.clock import Clock
+from monitor.shard.errors import UnavailableError
 
 # A commit and its scoring cost as much as ten small requests do, so a crowd of those waits for company.
 CROWD, SMALL, LINGER = 8, 2000, 0.004  # requests, values, seconds
@@ -29,9 +31,11 @@ class Intake:
     `Run` it gets the outcome of the batch that the run joined, and the run's position in it.
     """
 
-    def __init__(self, commit: Callable[[list[Record]], list[Any]]) -> None:
-        self._commit = commit
-        self._loop = asyncio.get_running_loop()
+    def __init__(
+        self, commit: Callable[[list[Record]], list[Any]], loop: asyncio.AbstractEventLoop, clock: Clock
+    ) -> None:
+        self._commit, self._loop, self._clock = commit, loop, clock
+        self.refusal: str | None = None  # why it takes nothing more
         self._requests: deque[Request] = deque()
         self._calls: queue.SimpleQueue[bool] = queue.SimpleQueue()  # each says whether to go on
         self._calling = False
@@ -41,6 +45,9 @@ class Intake:
 
     def submit(self, item: Item) -> asyncio.Future[Any]:
         future = self._loop.create_future()
+        if self.refusal:
+            future.set_exception(UnavailableError(self.refusal))
+            return future
         self.pending += _weight(item)
         self._requests.append((item, future))
         # The end of the loop's turn comes at once if it is idle, and after a large group if it is busy.
@@ -74,7 +81,7 @@ class Intake:
         for request in requests:
             item = request[0]
             (by_width[item.values.shape[1]] if type(item) is Run else others).append(request)
-        now = time.time_ns()
+        now = self._clock.now()
         groups = [*by_width.values(), *([request] for request in others)]
         try:
             batches = [Batch.of(now, [run for run, _ in group]) for group in by_width.values()]

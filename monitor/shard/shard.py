@@ -1,6 +1,6 @@
 """One journal with its engine and its store. A cluster has one for each partition.
 
-event loop ─► intake ─► journal ─► catalog ─► worker ─► store ◄─ keeper
+event loop ─► intake ─► journal ─► catalog ─► worker ─► store ◄─ checkpointer, compactor
                         commit     admit,     score  ▲    │
                                    answer            └─ fitter
 """
@@ -10,6 +10,7 @@ import logging
 import threading
 import time
 from collections import Counter
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
@@ -17,252 +18,279 @@ import numpy as np
 
 from monitor.engine import admission
 from monitor.engine.admission_state import GATE
-from monitor.engine.batch import Batch
+from monitor.engine.batch import Batch, Names
 from monitor.engine.catalog import Catalog
+from monitor.engine.definition import Definition
 from monitor.engine.records import Record, Relearn, Tick
 from monitor.engine.rows import Rows
-from monitor.engine.scorer import Scorer
+from monitor.engine.scorer import STEP_VALUES, Scorer
 from monitor.engine.settings import Rules
 from monitor.engine.silence import overdue
 from monitor.jit.arrays import Floats, Ints
+from monitor.shard.alert_writer import AlertWriter
+from monitor.shard.checkpointer import CHECKPOINT_SECONDS, CHECKPOINT_VALUES, Checkpointer
+from monitor.shard.clock import Clock
+from monitor.shard.compactor import Compactor
+from monitor.shard.directory import Directory
+from monitor.shard.errors import UnavailableError, UnconfirmedError
 from monitor.shard.fitter import LOST
-from monitor.shard.intake import Intake
-from monitor.shard.keeper import Keeper
+from monitor.shard.intake import Intake, Item
+from monitor.shard.snapshotter import Snapshotter
 from monitor.shard.view import View
-from monitor.shard.worker import Cut, Worker
+from monitor.shard.worker import AlertSink, Worker
 from monitor.storage.database import DISK_ERRORS
-from monitor.storage.folder import Folder
-from monitor.storage.journal import Journal
+from monitor.storage.journal import Journal, SqliteJournal
 from monitor.storage.snapshots import Snapshots
-from monitor.storage.store import Store
+from monitor.storage.store import Checkpoint, Store
 
 log = logging.getLogger(__name__)
 
-# A checkpoint follows whichever comes first.
-CHECKPOINT_VALUES = 1 << 20  # or 16 for each stream, since it writes a row for each
-CHECKPOINT_RECORDS = 10_000
-CHECKPOINT_SECONDS = 300.0
-
-
-class UnavailableError(Exception):
-    """Nothing was changed, and the same request may succeed later."""
-
-
-class UnconfirmedError(Exception):
-    """The request may have taken effect. Only samples with an offset or timestamps are safe to repeat."""
+UNFILED = 16 * CHECKPOINT_VALUES  # beyond this, checkpoints are not keeping up
 
 
 def empty_engine() -> tuple[Catalog, Scorer]:
     return Catalog(Rules(), [], np.zeros(0, GATE)), Scorer([])
 
 
+def open_shard(folder: Path, loop: asyncio.AbstractEventLoop, clock: Clock) -> "Shard":
+    """The shard of a data folder."""
+    journal = SqliteJournal(folder / "journal.db")
+    return Shard(journal, Store(folder), Snapshots(folder / "snapshots.db"), loop, clock)
+
+
 class Shard:
-    """Create it and `submit` to it on the event loop. `open` and `close` block: call them on a thread."""
+    """Creating one restores the checkpoint and replays the journal. That and `close` block, so they belong on
+    a thread; `submit` and the coroutines belong on `loop`. It closes the storage that it was given.
 
-    def __init__(self, folder: Path, journal: Journal) -> None:
-        self.folder, self._journal = folder, journal
+    After a step, scoring pauses for `rest` seconds, unless a full step is ready or a request waits for it.
+    """
+
+    def __init__(
+        self,
+        journal: Journal,
+        store: Store,
+        snapshots: Snapshots,
+        loop: asyncio.AbstractEventLoop,
+        clock: Clock,
+        sinks: Sequence[AlertSink] = (),
+        rest: float = 0.0,
+    ) -> None:
+        self._journal, self._storage, self._loop, self._rest = journal, (snapshots, store), loop, rest
+        self.retention: float | None = None  # seconds
         self.closed = False
-        self._loop = asyncio.get_running_loop()
-        self._intake = Intake(self._commit)
-        self.submit = self._intake.submit
-        self._applying = threading.Lock()
+        self._applying = threading.Lock()  # held by whoever changes or reads the catalog
         self._watchers: list[asyncio.Future[None]] = []
-        self.skipped: Counter[str] = Counter()  # samples since the start, by reason
-        self._admitted = self._cut_values = self._filed = 0  # values since the start
-        self._cut_time, self.checkpointing = time.monotonic(), False
+        self._roused = threading.Event()
+        self._skipped: Counter[str] = Counter()
+        self._admitted = 0  # values since the start
 
-    def _open_storage(self) -> tuple[Store, Snapshots]:
-        return Store(self.folder), Snapshots(self.folder / "snapshots.db")
-
-    def open(self) -> None:
-        """Restore the checkpoint and replay the journal."""
-        self.store, self.snapshots = self._open_storage()
-        self.reader = Folder(self.store)
-        checkpoint, definitions = self.store.recover()
+        checkpoint, definitions = store.recover()
         if checkpoint is None:
-            self.catalog, self.scorer = empty_engine()
+            self._position: Any = 0
+            self._catalog, self._scorer = empty_engine()
         else:
-            self.catalog = Catalog(checkpoint.rules, definitions, checkpoint.gates)
-            self.scorer = Scorer(definitions, checkpoint.scorer)
-            self.scorer.output.alerts += [self.scorer.open_alerts(), self.catalog.open_silences()]
-            self._admitted = sum(
-                event.values.size for event in checkpoint.scorer.parked if isinstance(event, Rows)
-            )
-        self.view = View(self.catalog, self._applying, self.scorer, self.store, self.snapshots, self.skipped)
-        self.position = self._cut_position = checkpoint.position if checkpoint else 0
-        self.keeper = Keeper(self.store, self.snapshots, self.scorer, self._journal.trim)
-        step = checkpoint.step if checkpoint else 0
-        self.worker = Worker(self.scorer, step, self.store, self.snapshots, self.keeper, self._stepped)
+            self._position = checkpoint.position
+            self._catalog = Catalog(checkpoint.rules, definitions, checkpoint.gates)
+            self._scorer = Scorer(definitions, checkpoint.scorer)
+            self._scorer.output.alerts += [self._scorer.open_alerts(), self._catalog.open_silences()]
+            self._admitted = sum(e.values.size for e in checkpoint.scorer.parked if isinstance(e, Rows))
+
+        self.view = View(self._catalog, self._applying, self._scorer, store, snapshots, self._skipped)
+        self._directory = Directory(self._catalog)
+        self._snapshotter = Snapshotter(self._scorer, snapshots)
+        self._checkpointer = Checkpointer(store, self._snapshotter, self.view.name, journal.trim, clock)
+        self._compactor = Compactor(store, self.view, self._snapshotter.urgent.extend)
+        self._alert_writer = AlertWriter(store)
+        step, sinks = checkpoint.step if checkpoint else 0, [self._alert_writer, *sinks]
+        self._worker = Worker(self._scorer, step, store, snapshots, self._snapshotter, sinks, self._stepped)
+        self._intake = Intake(self._commit, loop, clock)
+        self._worker.start()
         try:
-            self._journal.follow(self.position, self._apply)
+            journal.follow(self._position, self._apply)
         except BaseException:
             self.close(save=False)
             raise
-        self.skipped.clear()
+        self.reset_counters()
 
     def close(self, patience: float = 0.0, save: bool = True, snapshots: bool = True) -> None:
         """Wait up to `patience` seconds for the backlog, then stop. With `save`, at a checkpoint."""
+        if self.closed:
+            return
+        self._rest = 0.0
+        self._roused.set()
         self._intake.close()
         self.drain(patience)
-        self.worker.stop_fitting()
+        self._worker.stop_fitting()
         with self._applying:
             if save:
-                self.worker.put(self._cut())
+                self._cut()
             self.closed = True
-            self.worker.close()
+        self._worker.close()
+        for thread in (self._alert_writer, self._checkpointer, self._compactor):
+            thread.close()
         try:
-            self.keeper.close(save and snapshots and not self.worker.crash)
+            if save and snapshots and not (self.crash or self._checkpointer.trouble):
+                self._snapshotter.save_all()
         except DISK_ERRORS as error:
             log.error("cannot save snapshots, so the next start rebuilds them: %s", error)
-        for part in (self._journal, self.snapshots, self.store):
+        for part in (self._journal, *self._storage):
             part.close()
 
     def drain(self, patience: float) -> None:
         deadline = time.monotonic() + patience
-        while self.unscored > 0 and not self.worker.crash and time.monotonic() < deadline:
+        while self.unscored > 0 and not self.crash and time.monotonic() < deadline:
             time.sleep(0.005)
+
+    def reset_counters(self) -> None:
+        """What was replayed had been counted before."""
+        with self._applying:
+            self._skipped.clear()
+
+    @property
+    def rules(self) -> Rules:
+        return self._catalog.rules
+
+    @property
+    def crash(self) -> Exception | None:
+        """What has stopped the scoring for good."""
+        return self._worker.crash
 
     @property
     def unscored(self) -> int:
         """Values admitted but not yet scored."""
-        return self._admitted - self.worker.logged
+        return self._admitted - self._worker.logged
 
     @property
     def backlog(self) -> int:
         """Values taken in but not yet scored."""
         return self._intake.pending + self.unscored
 
-    def backlog_of(self, name: str) -> int:
-        number = self.catalog.numbers.get(name)
-        if number is None:
-            return 0
-        gate = self.catalog.gates[number]
-        return int((gate["samples"] - self.scored(number)) * gate["channels"])
-
     @property
-    def unfiled(self) -> int:
-        """Values that the journal must keep, since no checkpoint covers them."""
-        return self._admitted - self._filed
+    def overfull(self) -> bool:
+        """Whether so much lacks a checkpoint that no more should be taken."""
+        return self._checkpointer.unfiled > UNFILED
+
+    def trouble(self) -> str | None:
+        """Why samples cannot be stored just now."""
+        behind = self._checkpointer.trouble or "writing the score log has fallen behind"
+        return self._worker.trouble or (behind if self.overfull else None)
+
+    def submit(self, item: Item) -> asyncio.Future[Any]:
+        """Journal and apply a run or a record. See `Intake` for the result."""
+        return self._intake.submit(item)
+
+    def refuse(self, reason: str) -> None:
+        """Take nothing more."""
+        self._intake.refusal = reason
 
     def _commit(self, records: list[Record]) -> list[Any]:
         if self._journal.numbered:
-            records = [admission.numbered(self.catalog, r) if isinstance(r, Batch) else r for r in records]
+            records = [admission.numbered(self._catalog, r) if isinstance(r, Batch) else r for r in records]
         try:
             return self._journal.append(records)
         except DISK_ERRORS as error:
             raise UnavailableError(f"cannot write the journal: {error}") from error
 
-    def _apply(self, position: int, record: Record) -> Any:
+    def _apply(self, position: Any, record: Record) -> Any:
         with self._applying:
             try:
                 result = self._interpret(record)
             except (ValueError, LookupError) as refusal:
                 result = refusal
-            self.position = position
-            for event in self.catalog.events:
-                self._admitted += event.values.size if isinstance(event, Rows) else 0
-                self.worker.put(event)
-            self.catalog.events.clear()
-            values = max(CHECKPOINT_VALUES, 16 * len(self.catalog.definitions))
-            if (
-                self._admitted - self._cut_values >= values
-                or position - self._cut_position >= CHECKPOINT_RECORDS
-            ):
-                self._start_checkpoint()
+            self._position, events = position, self._catalog.events
+            values = sum(event.values.size for event in events if isinstance(event, Rows))
+            self._admitted += values
+            self._checkpointer.count(values)
+            for event in events:
+                self._worker.put(event)
+            events.clear()
+            if not self._checkpointer.busy and self._checkpointer.is_due(self._catalog.active):
+                self._cut()
+        if self._rest and self.unscored >= STEP_VALUES:
+            self._roused.set()
         return result
 
     def _interpret(self, record: Record) -> Any:
         match record:
             case Batch():
-                outcome = admission.admit(self.catalog, record)
-                if outcome.accepted < len(record.values):
-                    self.skipped.update(outcome.skipped())
+                batch = self._directory.numbered(record) if isinstance(record.names, Names) else record
+                outcome = admission.admit(self._catalog, batch)
+                if outcome.accepted < len(batch.values):
+                    self._skipped.update(outcome.skipped())
                 return outcome
             case Rules():
-                for problem in self.catalog.configure(record)[:10]:
+                for problem in self._catalog.configure(record)[:10]:
                     log.warning("%s", problem)
             case Tick():
-                self.catalog.tick(record)
+                self._catalog.tick(record)
             case _:
-                self.catalog.command(record)
+                self._catalog.command(record)
         return None
 
-    def _cut(self) -> Cut:
-        values = self._cut_values = self._admitted
-        self._cut_position, self._cut_time, self.checkpointing = self.position, time.monotonic(), True
+    def _cut(self) -> None:
+        """The catalog's half of a checkpoint travels in the scorer's queue, so both are of one moment."""
+        position, rules, values = self._position, self.rules, self._checkpointer.start()
+        admitted = self._catalog.gates[: len(self._catalog.definitions)].copy()
 
-        def done(written: bool) -> None:
-            self._filed = values if written else self._filed
-            self.checkpointing = False
+        def complete(step: int) -> None:
+            self._checkpointer.write(
+                Checkpoint(position, step, rules, admitted, self._scorer.image()), values
+            )
 
-        return Cut(
-            self.position,
-            self.catalog.rules,
-            self.catalog.gates[: len(self.catalog.definitions)].copy(),
-            done,
-        )
+        self._worker.put(complete)
 
-    def _start_checkpoint(self) -> None:
-        if not self.checkpointing:
-            self.worker.put(self._cut())
-
-    def checkpoint(self) -> None:
-        """Start a checkpoint, unless one is under way."""
+    def checkpoint(self, age: float = 0.0, always: bool = True) -> None:
+        """Start a checkpoint, unless one is under way or younger than `age`, or it would hold nothing new."""
         with self._applying:
-            self._start_checkpoint()
-
-    def _pinned(self) -> Ints:
-        return np.flatnonzero(~self.catalog.gates["expired"][: len(self.catalog.definitions)])
+            last = self._checkpointer
+            if not (last.busy or self.closed) and last.age >= age and (always or last.records):
+                self._cut()
 
     async def maintain(self, tick: Tick) -> None:
-        """The chores of one second. A tick is journalled only if it changes something."""
-        every = min(CHECKPOINT_SECONDS, (self.keeper.retention or np.inf) / 4)
-        stale = self.position > self._cut_position or self.keeper.urgent
-        overdue_values = self._admitted - self._cut_values >= 2 * CHECKPOINT_VALUES
-        if self.keeper.trouble or overdue_values or (stale and time.monotonic() - self._cut_time > every):
-            await asyncio.to_thread(self.checkpoint)
-        self.keeper.tidy(self._pinned)
-        records: list[Record] = []
-        for number, error in list(self.scorer.errors.items()):
-            stream = self.catalog.definitions[number]
-            if (
-                error == LOST
-                and not stream.deleted
-                and stream.generation == self.scorer.definitions[number].generation
-            ):
-                records.append(Relearn(stream.name))
-        if any(map(len, overdue(self.catalog.gates, tick, self.catalog.rules.expire_after))):
-            records.append(tick)
+        """The chores of one second."""
+        records = await asyncio.to_thread(self._chores, tick)
         await asyncio.gather(*map(self.submit, records), return_exceptions=True)
 
-    def scored(self, number: int) -> int:
-        progress = self.scorer.progress
-        return int(progress["scored"][number]) if number < len(progress) else 0
+    def _chores(self, tick: Tick) -> list[Record]:
+        """Returns the records that are called for. A tick is journalled only if it changes something."""
+        if self._checkpointer.trouble or self._checkpointer.is_due(self._catalog.active):
+            self.checkpoint()
+        every = min(CHECKPOINT_SECONDS, (self.retention or np.inf) / 4)
+        self.checkpoint(every, always=bool(self._snapshotter.urgent))
+        self._compactor.start(self.retention)
+        records: list[Record] = [Relearn(s.name) for s, error in self.view.failures() if error == LOST]
+        with self._applying:
+            changes = any(map(len, overdue(self._catalog.gates, tick, self.rules.expire_after)))
+        return [*records, tick] if changes else records
 
     async def scores(self, name: str, indices: Ints) -> Floats:
         """A stream's scores at these indices, once it has them. NaN for -1, or a row that is not kept."""
         scores = np.full(len(indices), np.nan)
         if len(stored := indices[indices >= 0]):
             stream, stop = self.view.find(name), int(stored.max()) + 1
-            await self.wait_scored(stream.number, stop)
+            await self._wait_scored(stream, stop)
             rows = await asyncio.to_thread(self.view.read, stream, int(stored.min()), stop)
             kept = np.isin(indices, rows.indices)
             scores[kept] = rows.scores[rows.indices.searchsorted(indices[kept])]
         return scores
 
-    async def wait_scored(self, number: int, samples: int) -> None:
+    async def _wait_scored(self, stream: Definition, samples: int) -> None:
         while True:
-            watcher = self._loop.create_future()
-            self._watchers.append(watcher)
-            if self.scored(number) >= samples:
+            self._watchers.append(watcher := self._loop.create_future())
+            self._roused.set()
+            if self.view.scored(stream) >= samples:
                 return
-            if self.worker.crash or self.closed:
+            if self.crash or self.closed:
                 raise UnconfirmedError("the samples are stored, but scoring has stopped")
             await watcher
 
     def _stepped(self) -> None:
+        """On the scorer's thread."""
+        self._roused.clear()
         if self._watchers:
             self._loop.call_soon_threadsafe(self._wake)
+        elif self._rest and self.unscored < STEP_VALUES:
+            self._roused.wait(self._rest)
 
     def _wake(self) -> None:
         watchers, self._watchers = self._watchers, []

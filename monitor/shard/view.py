@@ -72,12 +72,20 @@ class View:
         """Rises when an answer of `numbers` may no longer hold."""
         return self._catalog.revision
 
+    @property
+    def active(self) -> int:
+        """How many streams have not expired."""
+        return self._catalog.active
+
     def numbers(self, names: Iterable[str]) -> list[int]:
         """The number by which a batch may name each of these streams, or -1 if it has to give the name."""
         return list(map(self._catalog.admitting.get, names, repeat(-1)))
 
     def name_of(self, batch: Batch, run: int) -> str:
         return self._catalog.name_of(batch, run)
+
+    def name(self, number: int) -> str:
+        return self._catalog.definitions[number].name
 
     def find(self, name: str) -> Definition:
         """Raises `UnknownStreamError` if there is no such stream."""
@@ -173,6 +181,29 @@ class View:
         wanted = np.arange(len(streams)) if number is None else np.flatnonzero(streams == number)
         chosen = wanted[np.argsort(-episodes["fired_at"][wanted], kind="stable")][page]
         return Alerts(streams[chosen], episodes[chosen]), len(wanted)
+
+    def failures(self) -> list[tuple[Definition, str]]:
+        """The streams whose detector has failed, and why."""
+        with self._applying:
+            errors = [
+                (self._catalog.definitions[n], error) for n, error in self._scorer.errors.copy().items()
+            ]
+        return [
+            (stream, error)
+            for stream, error in errors
+            if not stream.deleted and stream.generation == self._scorer.definitions[stream.number].generation
+        ]
+
+    def needed_from(self) -> Ints:
+        """By stream number, the first sample that its detector's state could not be rebuilt without."""
+        streams = self._scorer.definitions[:]
+        with self._applying:
+            expired = self._catalog.gates["expired"][: len(streams)].copy()
+        needed = np.where(expired, np.iinfo(np.int64).max, [stream.generation_start for stream in streams])
+        for number, generation, position in self._snapshots.positions():
+            if number < len(streams) and generation == streams[number].generation:
+                needed[number] = max(needed[number], position)
+        return needed
 
     def totals(self) -> Totals:
         catalog, size = self._catalog, len(self._scorer.definitions)

@@ -3,33 +3,26 @@
 import logging
 import queue
 import threading
-from collections.abc import Callable
-from typing import NamedTuple
+from collections.abc import Callable, Sequence
+from itertools import product
 
 from monitor.engine.definition import Definition
-from monitor.engine.events import Event, weight
+from monitor.engine.events import Alerts, Event, weight
 from monitor.engine.rows import Rows
 from monitor.engine.scorer import STEP_VALUES, Fitted, Scorer
-from monitor.engine.settings import Rules
-from monitor.jit.arrays import Records
 from monitor.shard.fitter import Fitter
-from monitor.shard.keeper import Keeper
+from monitor.shard.snapshotter import Snapshotter
 from monitor.storage.database import DISK_ERRORS
 from monitor.storage.snapshots import Snapshots
-from monitor.storage.store import Checkpoint, Store
+from monitor.storage.store import Store
 
 log = logging.getLogger(__name__)
 
 RETRY = 0.5  # seconds between attempts on a full disk
 
 
-class Cut(NamedTuple):
-    """The catalog's half of a checkpoint. It travels in the queue, so both halves are of one moment."""
-
-    position: int
-    rules: Rules
-    gates: Records
-    done: Callable[[bool], None]
+AlertSink = Callable[[Alerts, Callable[[int], Definition]], None]  # gets changed alerts, and their streams
+Task = Callable[[int], None]  # run once all that was put before it is committed, with the number of that step
 
 
 class Worker:
@@ -39,17 +32,13 @@ class Worker:
         step: int,
         store: Store,
         snapshots: Snapshots,
-        keeper: Keeper,
+        snapshotter: Snapshotter,
+        sinks: Sequence[AlertSink],
         stepped: Callable[[], None],
     ) -> None:
-        self._scorer, self._step, self._store, self._keeper, self._stepped = (
-            scorer,
-            step,
-            store,
-            keeper,
-            stepped,
-        )
-        self._queue: queue.SimpleQueue[Event | Cut | list[Fitted] | None] = queue.SimpleQueue()
+        self._scorer, self._step, self._store = scorer, step, store
+        self._snapshotter, self._sinks, self._stepped = snapshotter, sinks, stepped
+        self._queue: queue.SimpleQueue[Event | Task | list[Fitted] | None] = queue.SimpleQueue()
         self.put = self._queue.put
         self._fitter = Fitter(store.log, snapshots, self.put)
         self.logged = 0  # values, since the start
@@ -57,7 +46,7 @@ class Worker:
         self.crash: Exception | None = None
         self._closing = threading.Event()
         self._thread = threading.Thread(target=self._work, name="score", daemon=True)
-        self._thread.start()
+        self.start = self._thread.start
 
     def close(self) -> None:
         """After `stop_fitting`: score what was put and needs no further fit, then stop."""
@@ -83,7 +72,7 @@ class Worker:
         fitted: list[Fitted] = []
         values = 0
         item = self._queue.get()
-        while not (item is None or isinstance(item, Cut)):
+        while not (item is None or callable(item)):
             if isinstance(item, list):
                 fitted += item
             else:
@@ -94,12 +83,12 @@ class Worker:
             item = self._queue.get()
         if fitted:
             self._scorer.install(fitted)
-            self._keeper.urgent.update(result.number for result in fitted if result.costly)
+            self._snapshotter.urgent.extend(result.number for result in fitted if result.costly)
         self._scorer.take(events)
         self._commit([event for event in events if isinstance(event, Definition)])
-        if isinstance(item, Cut):
-            checkpoint = Checkpoint(item.position, self._step, item.rules, item.gates, self._scorer.image())
-            self._keeper.begin(checkpoint, item.done)
+        if callable(item):
+            item(self._step)
+        self._stepped()
         return item is not None
 
     def _commit(self, definitions: list[Definition]) -> None:
@@ -125,9 +114,8 @@ class Worker:
                 part.indices + 1
             )  # of a stream's rows, the last is assigned last
             self.logged += part.values.size
-        self._keeper.discarded.update(output.discarded)
-        if output.alerts:
-            self._keeper.alerted.set()
+        self._snapshotter.discard(output.discarded)
+        for alerts, sink in product(output.alerts, self._sinks):
+            sink(alerts, self._scorer.definitions.__getitem__)
         if output.fits:
             self._fitter.order(output.fits)
-        self._stepped()

@@ -6,12 +6,12 @@ from aiohttp import web
 from aiohttp.test_utils import RawTestServer
 
 from monitor.cluster import peers
-from monitor.shard.shard import UnconfirmedError
+from monitor.shard.errors import UnconfirmedError
 
 
 async def post_during_a_move(hangs):
     """The partition is seen to have a new owner while the old one still holds the request."""
-    ours = peers.Peers(SimpleNamespace(group="plant"), 1, lambda _: False, lambda: None)
+    ours = peers.Peers(SimpleNamespace(group="plant"), 1, lambda _: False, lambda: None, lambda: None)
     over = asyncio.Event()
 
     async def old_owner(_request):

@@ -18,11 +18,11 @@ from monitor.engine.admission_state import SECOND, TIMED
 from monitor.engine.batch import Batch, Run
 from monitor.engine.records import Adjust, Delete, End, Relearn, Tick
 from monitor.engine.settings import Overrides, Rules
-from monitor.service import views
-from monitor.shard.shard import Shard, UnavailableError
+from monitor.shard.clock import Clock
+from monitor.shard.errors import UnavailableError
+from monitor.shard.shard import open_shard
 from monitor.storage import compaction
 from monitor.storage.folder import open_folder
-from monitor.storage.journal import SqliteJournal
 from tests.serving import wait_until
 
 TRAIN = 100
@@ -33,16 +33,13 @@ class Bench:
     """A shard that can be stopped at a checkpoint, or without one as in a crash."""
 
     def __init__(self, folder, runner):
-        self.folder, self.run = folder, runner.run
+        self.folder, self.run, self.loop = folder, runner.run, runner.get_loop()
         self.start()
         self.submit(RULES)
 
     def start(self):
-        async def create():
-            return Shard(self.folder, SqliteJournal(self.folder / "journal.db"))
-
-        self.shard = self.run(create())
-        self.shard.open()
+        self.shard = open_shard(self.folder, self.loop, Clock())
+        self.view = self.shard.view
 
     def restart(self, crash=False):
         self.shard.close(patience=0 if crash else 60, save=not crash)
@@ -59,18 +56,18 @@ class Bench:
 
     def checkpoint(self):
         self.shard.drain(60)
-        wait_until(lambda: self.shard.checkpoint() or self.shard.unfiled == 0)
-        wait_until(lambda: not self.shard.checkpointing)
+        wait_until(lambda: self.shard.checkpoint() or self.shard._checkpointer.unfiled == 0)
+        wait_until(lambda: not self.shard._checkpointer.busy)
 
     def maintain(self):
         self.run(self.shard.maintain(Tick(time.time_ns(), 0)))
 
     def describe(self, name):
-        return views.describe(self.shard, self.shard.catalog.find(name))
+        return self.view.describe(name)
 
     def scores(self, name):
         self.shard.drain(60)
-        return self.shard.reader.rows(name)["score"].to_numpy()
+        return self.view.folder.rows(name)["score"].to_numpy()
 
 
 @pytest.fixture
@@ -129,12 +126,12 @@ def test_restarts_and_checkpoints_anywhere_change_no_score_or_alert(bench, seed)
     fired = [
         start + alert.fired for start, part in zip((0, 4000), parts, strict=True) for alert in part.alerts
     ]
-    assert [alert["fired"] for alert in bench.shard.reader.alerts("pump")] == fired[::-1]
+    assert [alert["fired"] for alert in bench.view.folder.alerts("pump")] == fired[::-1]
     assert bench.describe("pump")["alerts"] == len(fired)
 
 
 def test_a_stream_waits_for_its_fit_in_order_while_others_go_on(bench, monkeypatch):
-    fitter, learn = bench.shard.worker._fitter, DETECTORS["mlp"]._learn
+    fitter, learn = bench.shard._worker._fitter, DETECTORS["mlp"]._learn
 
     def learn_once_the_shard_stops(*arguments):
         wait_until(lambda: fitter._closed)
@@ -150,7 +147,7 @@ def test_a_stream_waits_for_its_fit_in_order_while_others_go_on(bench, monkeypat
     wait_until(lambda: bench.describe("quick")["scored"] == 900)
     assert bench.describe("slow")["scored"] == 300
     bench.shard.checkpoint()
-    wait_until(lambda: not bench.shard.checkpointing)
+    wait_until(lambda: not bench.shard._checkpointer.busy)
     bench.restart(crash=True)
     assert_array_equal(
         bench.scores("slow"), np.r_[expected(values[:500], 300, "mlp"), expected(values[500:], 300)]
@@ -162,10 +159,10 @@ def test_a_stream_deleted_during_its_fit_leaves_no_alerts(bench, monkeypatch):
     monkeypatch.setattr(DETECTORS["spc"], "_learn", lambda *arguments: release.wait(60) and learn(*arguments))
     bench.send("pump", np.r_[noise(200), 50])
     bench.submit(Delete("pump"))
-    wait_until(lambda: bench.shard.reader.streams() == [] and bench.shard.scored(0) == TRAIN)
+    wait_until(lambda: bench.view.folder.streams() == [] and bench.view.totals().scored == TRAIN)
     release.set()
     bench.shard.drain(60)
-    assert views.list_alerts([bench.shard], None, False, 0, 10) == {"alerts": [], "total": 0}
+    assert bench.view.alerts(None, False, 0, 10) == ([], 0)
 
 
 def test_another_process_sees_alerts_without_a_checkpoint(bench):
@@ -211,7 +208,7 @@ def test_a_damaged_snapshot_is_reported_and_rebuilt_from_the_log(bench, damage, 
     bench.start()
     bench.send("pump", values[600:900])
     assert_array_equal(bench.scores("pump"), expected(values[:900]))
-    assert bench.shard.snapshots.damaged == 1
+    assert bench.view.totals().snapshots_damaged == 1
     assert "damaged" in caplog.text
     bench.restart()
     bench.send("pump", values[900:])
@@ -256,14 +253,14 @@ def test_a_failed_checkpoint_loses_no_row_or_alert(bench, monkeypatch):
     bench.send("pump", values[:3000])
     bench.shard.drain(60)
     with monkeypatch.context() as patch:
-        patch.setattr(bench.shard.store.log, "swap", lambda *_: 1 / 0)
+        patch.setattr(bench.view.folder.store.log, "swap", lambda *_: 1 / 0)
         bench.shard.checkpoint()
-        wait_until(lambda: bench.shard.keeper.trouble and not bench.shard.checkpointing)
+        wait_until(lambda: bench.shard._checkpointer.trouble and not bench.shard._checkpointer.busy)
     bench.send("pump", values[3000:])
     bench.checkpoint()
     bench.restart(crash=True)
     assert_array_equal(bench.scores("pump"), expected(values))
-    assert len(bench.shard.reader.alerts("pump")) == bench.describe("pump")["alerts"] > 0
+    assert len(bench.view.folder.alerts("pump")) == bench.describe("pump")["alerts"] > 0
 
 
 @pytest.mark.parametrize("damage", [Path.unlink, lambda path: path.write_bytes(path.read_bytes()[:999])])
@@ -272,7 +269,7 @@ def test_the_journal_keeps_rows_that_vanished_before_their_checkpoint(bench, dam
     bench.shard.drain(60)
     damage(*bench.folder.glob("recent/*"))
     bench.shard.checkpoint()
-    assert ".rows" in wait_until(lambda: bench.shard.keeper.trouble)
+    assert ".rows" in wait_until(lambda: bench.shard._checkpointer.trouble)
     bench.restart()
     assert_array_equal(bench.scores("pump"), expected(noise(500)))
 
@@ -284,10 +281,10 @@ def test_an_expired_stream_keeps_its_log_and_goes_on_where_it_was(bench):
     bench.maintain()
     bench.checkpoint()
     assert bench.describe("pump")["state"] == "expired"
-    assert (bench.shard.catalog.active, bench.shard.scorer.states) == (0, {})
+    assert (bench.view.active, bench.shard._scorer.states) == (0, {})
     bench.send("pump", values[300:])
     assert_array_equal(bench.scores("pump"), expected(values))
-    assert bench.shard.catalog.active == 1
+    assert bench.view.active == 1
 
 
 def test_small_files_are_merged_without_changing_a_row(bench, monkeypatch):
@@ -310,13 +307,13 @@ def test_retention_removes_old_rows_but_none_that_a_stream_needs(bench):
     bench.send("ended", values[:300])
     bench.submit(End("ended", 0))
     bench.checkpoint()
-    bench.shard.keeper.retention = 0.01
+    bench.shard.retention = 0.01
     wait_until(lambda: bench.maintain() or len(bench.scores("scoring")) + len(bench.scores("ended")) == 0)
     bench.restart(crash=True)
     bench.send("scoring", values[600:])
     bench.send("warming", values[50:])
     assert_array_equal(bench.scores("scoring"), expected(values)[600:])
     assert_array_equal(bench.scores("warming"), expected(values))
-    assert bench.shard.reader.rows("scoring", 0, 5)["index"].to_pylist() == [600, 601, 602, 603, 604]
+    assert bench.view.folder.rows("scoring", 0, 5)["index"].to_pylist() == [600, 601, 602, 603, 604]
     bench.send("ended", [1])
     wait_until(lambda: bench.maintain() or bench.describe("ended")["generation"] == 1)

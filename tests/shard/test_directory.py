@@ -2,11 +2,11 @@ import numpy as np
 from hypothesis import given
 from hypothesis import strategies as st
 
-from monitor.cluster.directory import Directory
 from monitor.engine import admission
 from monitor.engine.batch import Batch, Names, Run
 from monitor.engine.records import Delete, Record
 from monitor.engine.settings import Rule, Rules
+from monitor.shard.directory import Directory
 from monitor.shard.shard import empty_engine
 from monitor.storage.codec import decode, encode
 

@@ -3,17 +3,16 @@ import asyncio
 import numpy as np
 import pytest
 
-from monitor.cluster import calls
-from monitor.cluster.carrier import GROUP, Carrier
+from monitor.cluster.batcher import GROUP, PostBatcher
 from monitor.engine.batch import Run
-from monitor.shard.shard import UnavailableError
+from monitor.shard.errors import UnavailableError
 
 
-def carry(monkeypatch, behind, failure=None):
+def send(behind, failure=None):
     """One post sets out, and more arrive during its call. Returns the calls' names and the answers."""
     groups, under_way, release = [], asyncio.Event(), asyncio.Event()
 
-    async def post(_node, partition, batch):
+    async def post(partition, batch):
         groups.append(list(batch.names))
         under_way.set()
         await release.wait()
@@ -22,34 +21,33 @@ def carry(monkeypatch, behind, failure=None):
         return partition, batch.names[0]
 
     async def crowd():
-        carrier = Carrier(None)
-        answers = [carrier.submit(0, Run("first", np.zeros((1, 1))))]
+        batcher = PostBatcher(post)
+        answers = [batcher.submit(0, Run("first", np.zeros((1, 1))))]
         await under_way.wait()
         for name, partition, width in behind:
-            answers.append(carrier.submit(partition, Run(name, np.zeros((1, width)))))
+            answers.append(batcher.submit(partition, Run(name, np.zeros((1, width)))))
             await asyncio.sleep(0)
         release.set()
         return await asyncio.gather(*answers, return_exceptions=True)
 
-    monkeypatch.setattr(calls, "post", post)
     return groups, asyncio.run(crowd())
 
 
-def test_what_arrives_during_a_call_goes_into_the_next_in_order(monkeypatch):
+def test_what_arrives_during_a_call_goes_into_the_next_in_order():
     names = [str(k) for k in range(GROUP + 2)]
-    groups, answers = carry(monkeypatch, [(name, 0, 1) for name in names])
+    groups, answers = send([(name, 0, 1) for name in names])
     assert groups == [["first"], names[:GROUP], names[GROUP:]]
     assert answers[1:] == [((0, names[k - k % GROUP]), k % GROUP) for k in range(len(names))]
 
 
-def test_other_partitions_and_widths_travel_apart(monkeypatch):
-    groups, _ = carry(monkeypatch, [("a", 0, 1), ("wide", 0, 2), ("far", 1, 1), ("b", 0, 1)])
+def test_other_partitions_and_widths_travel_apart():
+    groups, _ = send([("a", 0, 1), ("wide", 0, 2), ("far", 1, 1), ("b", 0, 1)])
     assert sorted(groups) == [["a", "b"], ["far"], ["first"], ["wide"]]
 
 
 @pytest.mark.parametrize(
     ("failure", "shared"), [(UnavailableError("away"), True), (ValueError("bad"), False)]
 )
-def test_only_an_absent_owner_fails_the_posts_behind_a_call(monkeypatch, failure, shared):
-    _, answers = carry(monkeypatch, [("next", 0, 1)], failure)
+def test_only_an_absent_owner_fails_the_posts_behind_a_call(failure, shared):
+    _, answers = send([("next", 0, 1)], failure)
     assert answers == [failure, failure if shared else ((0, "next"), 0)]

@@ -1,54 +1,48 @@
 """Small posts travel in groups: a call to another node, or a record in Kafka, costs as much as ten posts."""
 
-from __future__ import annotations
-
 import asyncio
-from typing import TYPE_CHECKING
+from collections.abc import Awaitable, Callable
 
-from monitor.cluster import calls
 from monitor.engine.admission import Outcome
 from monitor.engine.batch import Batch, Run
-from monitor.shard.shard import UnavailableError
-
-if TYPE_CHECKING:
-    from monitor.cluster.node import ClusterNode
+from monitor.shard.errors import UnavailableError
 
 SMALL = 1 << 14  # bytes of a body
 GROUP = 1000  # posts
 # In a crowd a group waits for company, for a fifth of the time that answering the posts in flight takes.
 LINGER, LONGEST = 0.000_05, 0.01  # seconds for each of them, and in all
 
-Carried = tuple[Outcome | None, int]  # the group's, if its owner took it; and the run's position in it
-Post = tuple[Run, asyncio.Future[Carried]]
+Posted = tuple[Outcome | None, int]  # the group's, if its owner took it; and the run's position in it
+Post = tuple[Run, asyncio.Future[Posted]]
 
 
-class Carrier:
+class PostBatcher:
     """All that arrives for a partition during one call to its owner, near or far, goes into the next."""
 
-    def __init__(self, node: ClusterNode) -> None:
-        self._node = node
+    def __init__(self, post: Callable[[int, Batch], Awaitable[Outcome | None]]) -> None:
+        self._post = post
         self._waiting: dict[tuple[int, int], list[Post]] = {}  # by partition and width
-        self._trips: set[asyncio.Task[None]] = set()
+        self._tasks: set[asyncio.Task[None]] = set()
         self._in_flight = 0
 
-    def submit(self, partition: int, run: Run) -> asyncio.Future[Carried]:
+    def submit(self, partition: int, run: Run) -> asyncio.Future[Posted]:
         key, future = (partition, run.values.shape[1]), asyncio.get_running_loop().create_future()
         if key not in self._waiting:
             self._waiting[key] = []
-            self._trips.add(trip := asyncio.create_task(self._shuttle(key)))
-            trip.add_done_callback(self._trips.discard)
+            self._tasks.add(task := asyncio.create_task(self._send(key)))
+            task.add_done_callback(self._tasks.discard)
         self._waiting[key].append((run, future))
         self._in_flight += 1
         return future
 
-    async def _shuttle(self, key: tuple[int, int]) -> None:
+    async def _send(self, key: tuple[int, int]) -> None:
         waiting = self._waiting[key]
         while waiting:
             if len(waiting) < GROUP:
                 await asyncio.sleep(round(min(LINGER * self._in_flight, LONGEST), 3))
             group, waiting[:GROUP] = waiting[:GROUP], []
             try:
-                outcome = await calls.post(self._node, key[0], Batch.of(0, [run for run, _ in group]))
+                outcome = await self._post(key[0], Batch.of(0, [run for run, _ in group]))
             except UnavailableError as error:  # those behind would wait as long again, for the same answer
                 self._answer(group + waiting, error)
                 waiting.clear()

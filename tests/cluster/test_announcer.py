@@ -3,18 +3,20 @@ import numpy as np
 from monitor.alerts.notes import SILENT
 from monitor.alerts.policy import EPISODE
 from monitor.alerts.severity import LONG
-from monitor.cluster.news import News
+from monitor.cluster.announcer import Announcer
 from monitor.engine.events import Alerts
 
 
 def test_an_alert_is_news_as_it_opens_grows_more_severe_and_closes():
-    news = News()
+    announcer = Announcer(None)
 
     def told(stream=0, **fields):
         episodes = np.zeros(1, EPISODE)
         for key, value in ({"fired": 7, "peak": 1, "threshold": 1, "open": True} | fields).items():
             episodes[key] = value
-        return news.among(Alerts(np.array([stream], np.int32), episodes)).streams.tolist() == [stream]
+        return announcer.news_among(Alerts(np.array([stream], np.int32), episodes)).streams.tolist() == [
+            stream
+        ]
 
     assert told()
     assert not told(above=2)

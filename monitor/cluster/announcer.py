@@ -1,15 +1,29 @@
-"""Which changes of an alert are announced: it opens, grows more severe, or closes."""
+"""The alert sink of a partition: an alert is announced as it opens, grows more severe, and closes."""
+
+from collections.abc import Callable
+
+import msgspec
 
 from monitor.alerts.notes import SILENT
 from monitor.alerts.severity import severity
+from monitor.engine.definition import Definition
 from monitor.engine.events import Alerts
+from monitor.storage.folder import describe_alerts
 
 
-class News:
-    def __init__(self) -> None:
+class Announcer:
+    """`send` takes a message's key and value."""
+
+    def __init__(self, send: Callable[[bytes, bytes], None]) -> None:
+        self._send = send
         self._open: dict[tuple[int, int, bool], int] = {}  # the severity that each was announced with
 
-    def among(self, alerts: Alerts) -> Alerts:
+    def __call__(self, alerts: Alerts, definition_of: Callable[[int], Definition]) -> None:
+        for alert in describe_alerts(self.news_among(alerts), definition_of):
+            del alert["start_time"]  # it would take a read of the score log
+            self._send(alert["stream"].encode(), msgspec.json.encode(alert))
+
+    def news_among(self, alerts: Alerts) -> Alerts:
         """An open alert changes with nearly every sample, so most are not worth describing."""
         streams, episodes = alerts
         silent, levels = episodes["kind"] == SILENT, severity(episodes).tolist()
