@@ -1,4 +1,4 @@
-"""`best_f1` beside scikit-learn's curve, and `vus_pr` beside TSB-AD's, on simulated scores."""
+"""`best_f1` beside scikit-learn's curve, and other metrics beside TSB-AD's, on simulated scores."""
 
 import time
 from collections.abc import Callable, Iterator
@@ -6,10 +6,10 @@ from functools import partial
 
 import numpy as np
 from sklearn.metrics import precision_recall_curve
-from TSB_AD.evaluation.basic_metrics import generate_curve
+from TSB_AD.evaluation.basic_metrics import basic_metricor, generate_curve
 
 from benchmarks.timing import Row, rates
-from offline_eval import best_f1, labels_from_ranges, vus_pr
+from offline_eval import affiliation_f1, best_f1, labels_from_ranges, range_f1, vus_pr
 
 WINDOW = 125
 
@@ -21,6 +21,8 @@ def rows() -> Iterator[Row]:
     yield _vus_pr(17_000, events=5, their_window=WINDOW)
     # TSB-AD would need many minutes here. It gets one buffer to our 126, which understates our lead.
     yield _vus_pr(17_000, events=2000, their_window=0)
+    yield _of_flags(affiliation_f1, basic_metricor().metric_Affiliation)
+    yield _of_flags(range_f1, basic_metricor().metric_RF1)
 
 
 def _best_f1(length: int, share: float, rounds: int) -> Row:
@@ -52,6 +54,16 @@ def _vus_pr(length: int, events: int, their_window: int) -> Row:
         "one sort of the scores",
         limit,
     )
+
+
+def _of_flags(metric: Callable[..., float], peer: Callable[..., float], length: int = 100_000) -> Row:
+    random = np.random.default_rng(0)
+    labels = np.arange(length) % 5000 >= 4900
+    flags = random.normal(size=length) + 2 * labels > 3
+    jobs = (partial(metric, labels, flags), partial(peer, labels.astype(int), None, flags.astype(int)))
+    ours, theirs, limit = rates(*((job, length) for job in (*jobs, partial(np.flatnonzero, flags))))
+    path = f"{metric.__name__}, {length:,} flags, 20 events"
+    return Row(path, "TSB-AD", "flags/s", ours, theirs, 20, "one pass over the flags", limit)
 
 
 def _seconds(function: Callable[[], object]) -> float:

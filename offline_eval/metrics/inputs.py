@@ -56,6 +56,14 @@ def paired(labels: ArrayLike, scores: ArrayLike) -> tuple[Mask, Floats]:
     return mask, numbers
 
 
+def paired_flags(labels: ArrayLike, flags: ArrayLike) -> tuple[Mask, Mask]:
+    """A label and a flag for each sample."""
+    mask, flagged = as_labels(_in_order_of(flags, labels)), as_labels(flags, "flags")
+    if len(mask) != len(flagged):
+        raise ValueError(f"there are {len(mask):,} labels but {len(flagged):,} flags")
+    return mask, flagged
+
+
 def _in_order_of(model: Any, column: Any) -> Any:
     """A pandas column is matched by its index, if that holds the same keys as the model's."""
     if not (hasattr(model, "reindex") and hasattr(column, "reindex")) or column.index.equals(model.index):

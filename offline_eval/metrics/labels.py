@@ -30,15 +30,15 @@ def as_column(values: ArrayLike, name: str) -> NDArray:
     return array
 
 
-def as_labels(labels: ArrayLike) -> Mask:
+def as_labels(labels: ArrayLike, name: str = "labels") -> Mask:
     """Labels of 0 and 1 as a mask."""
-    array = as_column(labels, "labels")
+    array = as_column(labels, name)
     if array.dtype == np.bool_:
         return array
     mask = array == 1
     if np.count_nonzero(mask) + np.count_nonzero(array == 0) < len(array):
         index = int(np.argmax(~mask & (array != 0)))
-        raise ValueError(f"labels must be 0 or 1, but the one at index {index} is {array.item(index)!r}")
+        raise ValueError(f"{name} must be 0 or 1, but the one at index {index} is {array.item(index)!r}")
     return mask
 
 

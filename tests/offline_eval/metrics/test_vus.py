@@ -1,6 +1,5 @@
 import importlib
 import importlib.util
-import warnings
 
 import numpy as np
 import pytest
@@ -9,17 +8,6 @@ from hypothesis import strategies as st
 
 from offline_eval import labels_from_ranges, pr_auc, roc_auc, vus, vus_window
 from tests.offline_eval.metrics.cases import TIED, labelled
-
-
-@pytest.fixture(scope="module")
-def tsb_ad(require):
-    require(importlib.util.find_spec("TSB_AD"), "needs the reference: pip install --no-deps tsb-ad")
-
-    def load(name):
-        with warnings.catch_warnings(action="ignore"):
-            return importlib.import_module(f"TSB_AD.{name}")
-
-    return load
 
 
 def assert_same_as_tsb_ad(tsb_ad, labels, scores, window):
