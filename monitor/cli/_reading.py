@@ -1,7 +1,9 @@
 """The reader's options, shared by every command that reads files."""
 
+import contextlib
 import functools
-from collections.abc import Callable
+import logging
+from collections.abc import Callable, Iterator
 from typing import Any
 
 import click
@@ -44,9 +46,23 @@ def reading_options(command: Callable[..., Any]) -> Callable[..., Any]:
         from offline_eval.readers import ReadOptions
 
         fields = {name: arguments.pop(name) for name in ReadOptions.__dataclass_fields__}
-        return command(reading=ReadOptions(**fields), **arguments)
+        with _showing_notes():
+            return command(reading=ReadOptions(**fields), **arguments)
 
     decorated: Callable[..., Any] = gathered
     for names, settings, help_ in reversed(_OPTIONS):
         decorated = click.option(*names, help=help_, **settings)(decorated)
     return decorated
+
+
+@contextlib.contextmanager
+def _showing_notes() -> Iterator[None]:
+    """The readers log a line of what they inferred from each file, so that a misread is seen."""
+    logger, handler = logging.getLogger("offline_eval.readers"), logging.StreamHandler()
+    logger.setLevel(logging.INFO)
+    logger.addHandler(handler)
+    try:
+        yield
+    finally:
+        logger.removeHandler(handler)
+        logger.setLevel(logging.NOTSET)

@@ -11,15 +11,16 @@ from pathlib import Path
 from offline_eval.readers.archive import fetch
 from offline_eval.readers.columns import listing, matches
 from offline_eval.readers.datasets import recognise
+from offline_eval.readers.exports import sheets
 from offline_eval.readers.files import File, blaming, files_under
 from offline_eval.readers.options import ReadOptions
 from offline_eval.readers.streams import streams
-from offline_eval.readers.tables import SUFFIXES, read_table
+from offline_eval.readers.tables import SUFFIXES, parse_table
 from offline_eval.series import Series
 
 logger = logging.getLogger(__name__)
 
-_PROSE = re.compile(r"readme|licen[sc]e|copying|notice|changelog|requirements", re.IGNORECASE)
+_PROSE = re.compile(r"readme|licen[sc]e|copying|notice|changelog|requirements")
 
 
 @dataclass(frozen=True)
@@ -48,7 +49,7 @@ def find(path: str | Path, options: ReadOptions | None = None) -> list[Entry]:
     root = root.absolute()
     files = files_under(root)
     if [file.path for file in files] != [root]:
-        files = [f for f in files if f.path.name.lower().endswith(SUFFIXES) and not _PROSE.match(f.path.name)]
+        files = [file for file in files if _is_data(file)]
     entries, others = _data_sets(files, options)
     entries += [entry for file in others for entry in _tables(file, options)]
     if not entries:
@@ -73,6 +74,12 @@ def read(path: str | Path, options: ReadOptions | None = None) -> list[Series]:
     return [entry.load() for entry in find(path, options)]
 
 
+def _is_data(file: File) -> bool:
+    name = file.path.name.lower()
+    is_answer = name.endswith(".json") and b'"resultType"' in file.read(200)
+    return is_answer or (name.endswith(SUFFIXES) and not _PROSE.match(name))
+
+
 def _data_sets(files: list[File], options: ReadOptions) -> tuple[list[Entry], list[File]]:
     """The series of public data sets, and the other files that are to be read."""
     entries: dict[tuple[Path, str], Entry] = {}
@@ -93,9 +100,27 @@ def _data_sets(files: list[File], options: ReadOptions) -> tuple[list[Entry], li
 
 
 def _tables(file: File, options: ReadOptions) -> list[Entry]:
+    """A workbook's series are named after their sheets if it has several. A sheet of notes stops no other."""
+    found, errors = {}, []
     with blaming(file):
-        found = streams(read_table(file, options), _stem(file.path).name, options)
-    return [Entry(series.name, file, partial(replace, series)) for series in found]
+        for sheet, data in sheets(file.read(), options.decimal).items():
+            try:
+                table = parse_table(
+                    data, replace(options, encoding=None, delimiter=",") if sheet else options
+                )
+                found[sheet] = streams(table, _stem(file.path).name, options)
+                table.log_notes(file.path.name + (sheet and f", sheet {sheet!r}"))
+            except ValueError as error:
+                errors.append(f"sheet {sheet!r}: {error}" if sheet else str(error))
+        if not found:
+            raise ValueError("; ".join(errors))
+    if errors:
+        logger.warning("Left out of %s: %s", file.path.name, "; ".join(errors))
+    return [
+        Entry(f"{sheet}/{series.name}" if len(found) > 1 else series.name, file, partial(replace, series))
+        for sheet in found
+        for series in found[sheet]
+    ]
 
 
 def _stem(path: Path) -> Path:

@@ -1,8 +1,9 @@
 """A table's columns as read, before they are given a meaning, and the names that give them one."""
 
+import logging
 import re
-from collections.abc import Callable
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass, field, replace
 from fnmatch import fnmatchcase
 from functools import cached_property
 from typing import Any
@@ -11,6 +12,8 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
+
+logger = logging.getLogger(__name__)
 
 # Column names as `key` spells them, the likeliest first.
 NAMES = {
@@ -22,11 +25,11 @@ NAMES = {
         "label": "label labels anomaly isanomaly anomalylabel normalattack attack isattack groundtruth",
         "score": "score scores anomalyscore",
         "tag": "stream streamid tag tagname tagid host instance device deviceid asset machine series "
-        "seriesid sensor sensorid sensorname point pointname varname "
+        "seriesid sensor sensorid sensorname point pointname varname entityid statisticid "
         "measurement field metric signal variable channel name",
-        "quality": "opcquality quality qualitycode dataquality",
-        "other": "index unnamed0 id row record alert generation changepoint unit units note notes "
-        "comment comments description",
+        "quality": "opcquality quality qualitycode dataquality validity",
+        "other": "unnamed0 id row record changepoint unit units note notes comment comments description",
+        "own": "index generation expected lower upper reading alert",  # special in our own exports alone
     }.items()
 }
 
@@ -92,6 +95,18 @@ class Table:
     columns: list[Column]
     has_header: bool = True  # without one, the columns are named 1, 2, ...
     delimiter: str | None = None
+    tags: Sequence[str] = ()  # the columns that name a row's stream, where the format says so
+    notes: dict[str, list[Any]] = field(default_factory=dict)  # what was inferred, by topic
+
+    def note(self, topic: str, items: Iterable[Any]) -> None:
+        self.notes.setdefault(topic, []).extend(items)
+
+    def log_notes(self, source: str) -> None:
+        """Says in one line how the table was read: as a warning if any of it was left out."""
+        notes = [f"{topic}: {listing(list(dict.fromkeys(of)))}" for topic, of in self.notes.items() if of]
+        level = logging.WARNING if any("left out" in note for note in notes) else logging.INFO
+        rows = self.columns[0].rows
+        logger.log(level, "Read %s, rows %d to %d; %s", source, rows[0], rows[-1], "; ".join(notes))
 
     def named(self, name: str) -> Column:
         """The column that a user means by `name`."""
@@ -104,6 +119,12 @@ class Table:
     def first(self, keys: list[str]) -> Column | None:
         """The column whose name comes first among `keys`."""
         return next((column for wanted in keys for column in self.columns if column.key == wanted), None)
+
+
+def numbered(named: list[tuple[str, pa.ChunkedArray]], rows: Any = None, **fields: Any) -> Table:
+    """A table whose rows count from 1, unless their numbers are given."""
+    rows = np.arange(1, len(named[0][1]) + 1) if rows is None and named else rows
+    return Table([Column(name, cells, rows) for name, cells in named], **fields)
 
 
 def key(name: str) -> str:
@@ -121,5 +142,5 @@ def matches(name: str, pattern: str) -> bool:
     return name == pattern or fnmatchcase(name, pattern)
 
 
-def listing(names: list[str]) -> str:
+def listing(names: list[Any]) -> str:
     return ", ".join(map(repr, names[:12])) + (f" and {len(names) - 12} more" if len(names) > 12 else "")

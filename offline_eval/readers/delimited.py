@@ -3,7 +3,9 @@
 import csv
 import re
 from collections import Counter
+from collections.abc import Iterator
 from functools import reduce
+from itertools import islice
 
 import numpy as np
 import pyarrow as pa
@@ -20,15 +22,18 @@ LONG_ROW = 20  # so many numbers, alone in a file, are a series and not one samp
 _HEAD = 1 << 18  # bytes in which to look for the layout
 _ISO = re.compile(r"\d{4}-\d\d-\d\d[T ]\d\d:\d\d[:.\d]*(Z|[-+]\d\d:?\d\d)?")
 _CODE = re.compile(r"0\d+|\d{11,}")  # digits that would not come back from a float as they were
-# Arrow compares these letter for letter. Any other spelling is found later, at more cost.
-_GAPS = sorted({spell(word) for word in MISSING for spell in (str.title, str.upper, str.lower)})
+_TOTAL = re.compile(r"(grand)?totals?|sum(me)?|gesamt|average|avg|mean|mittelwert|(min|max)(imum)?|count")
+# Arrow compares these letter for letter. Any other spelling is found later, at more cost, and is named.
+_GAPS = sorted(
+    {spell(word) for word in MISSING if "!" not in word for spell in (str.title, str.upper, str.lower)}
+)
 
 
 def read_delimited(data: bytes, options: ReadOptions) -> Table:
     """The table in UTF-8 text, without its empty rows and columns."""
     head = data[:_HEAD].decode(errors="ignore")
     if "\0" in head or head.lstrip().startswith(("{", "<")):
-        raise ValueError("it is not a table in CSV, TSV, Parquet or .npy")
+        raise ValueError("it is not a table in CSV, TSV, Parquet, .xlsx or .npy")
     if re.match(rf" *([-+\d.eE]+[,; \t]+){{{LONG_ROW}}}", head) and not re.search(rb"[\r\n]\s*\S", data):
         return read_delimited(re.sub(rb"[,;\s]+", b"\n", data.strip()), options)
     try:
@@ -39,18 +44,39 @@ def read_delimited(data: bytes, options: ReadOptions) -> Table:
     rows = np.arange(layout.skip + 1, layout.skip + 1 + len(cells))
     if (filled := _filled(cells)) is not None:
         cells, rows = cells.filter(filled), rows[filled.to_numpy()]
-    header = layout.names or []
-    columns, has_quotes = [], b'"' in data
-    for position, (name, column) in enumerate(zip(_names(layout), cells.columns, strict=True)):
+    names, header = _names(layout, cells.num_columns), layout.names or []
+    table = Table([], any(name and not name.isdigit() for name in header), layout.delimiter)
+    remarks = list(_totals(cells))
+    if key(names[0]) == "varname":  # WinCC logs its own stops and faults as tags like $RT_OFF$
+        remarks += pc.indices_nonzero(pc.starts_with(cells[0], "$RT_")).to_pylist()
+    if remarks:
+        table.note("rows left out", sorted(rows[remarks].tolist()))
+        cells, rows = cells.take(np.delete(np.arange(len(rows)), remarks)), np.delete(rows, remarks)
+    has_quotes = b'"' in data
+    for position, (name, column) in enumerate(zip(names, cells.columns, strict=True)):
         column = Column(name, column, rows)
         if column.is_text and has_quotes:
             _refuse_open_quote(column, layout)
-        if (position < len(header) and header[position]) or column.sample:
-            if header and position >= len(header):
-                row = rows[pc.index(column.cells.is_valid(), True).as_py()]
-                raise ValueError(f"row {row} has more cells than the header")
-            columns.append(column)
-    return Table(columns, any(name and not name.isdigit() for name in header), layout.delimiter)
+        if position >= len(header or layout.body[0]):
+            longer = rows[column.cells.is_valid().to_numpy()].tolist() if column.sample else []
+            if len(longer) > max(len(rows) / 10, 1) and any(map(is_number, column.sample)):
+                raise ValueError(
+                    f"row {longer[0]} has more cells than the header, as many do: is a name missing?"
+                )
+            table.note("extra cells left out of rows", longer)
+        elif (header and header[position]) or column.sample:
+            table.columns.append(column)
+    return table
+
+
+def _totals(cells: pa.Table) -> Iterator[int]:
+    """The rows at the end that begin with a word like Total, unless it is a tag that rows above have too."""
+    for position in reversed(range(1, len(cells))):
+        column = next(column for column in cells.columns if column[position].is_valid)
+        word = column[position].cast(pa.string()).as_py()
+        if not _TOTAL.fullmatch(key(word)) or pc.index(column, word).as_py() < position:
+            return
+        yield position
 
 
 def _cells(data: bytes, layout: Layout, options: ReadOptions) -> pa.Table:
@@ -88,7 +114,7 @@ def _converting(layout: Layout, options: ReadOptions) -> pyarrow.csv.ConvertOpti
         *map(key, filter(None, (options.time_column, options.tag_column))),
     }
     types = []
-    for name, cells in zip(_names(layout), zip(*layout.body, strict=True), strict=True):
+    for name, cells in zip(_names(layout, len(layout.body[0])), zip(*layout.body, strict=True), strict=True):
         is_code = key(name) in textual or key(name).endswith("id")
         is_code |= key(name) not in NAMES["value"] and any(map(_CODE.fullmatch, cells))
         if iso := _ISO.fullmatch(cells[0]):
@@ -114,18 +140,14 @@ def _empty_as_null(cells: pa.ChunkedArray) -> pa.ChunkedArray:
 
 
 def _ragged(text: str, layout: Layout) -> pa.Table:
-    """Rows of unequal length, which Arrow refuses: cells left off the end of a row are empty."""
+    """Rows of unequal length, which Arrow refuses. Cells past the usual ones share one more column."""
     width = len(layout.body[0])
-    rows = []
-    for number, row in enumerate(split(text, layout.delimiter), 1):
-        if number <= layout.skip:
-            continue
-        if is_blank(row):
-            row = []
-        elif any(map(str.strip, row[width:])):
-            raise ValueError(f"row {number} has more cells than the rows above it")
-        rows.append([cell or None for cell in row[:width]] + [None] * (width - len(row)))
-    return pa.table({str(i): pa.array([row[i] for row in rows], pa.string()) for i in range(width)})
+    rows = [
+        [] if is_blank(row) else [*row[:width], *[""] * (width - len(row)), "".join(row[width:]).strip()]
+        for row in islice(split(text, layout.delimiter), layout.skip, None)
+    ]
+    columns = [pa.array([(row and row[i]) or None for row in rows], pa.string()) for i in range(width + 1)]
+    return pa.table(columns, list(map(str, range(width + 1))))
 
 
 def _filled(cells: pa.Table) -> pa.ChunkedArray | None:
@@ -154,12 +176,12 @@ def _refuse_open_quote(column: Column, layout: Layout) -> None:
             raise column.error(position, "holds whole rows: is a quote left open?")
 
 
-def _names(layout: Layout) -> list[str]:
+def _names(layout: Layout, width: int) -> list[str]:
     """A different name for each column: its number from 1, where the header gives none."""
     names = [unescape(name) for name in layout.names or []]
     if names and not names[0]:
         names[0] = "index"  # as pandas and R leave it
-    names += [""] * (len(layout.body[0]) - len(names))
+    names += [""] * (width - len(names))
     counts = Counter(names)
     return [
         str(i) if not name else f"{name} ({i})" if counts[name] > 1 else name

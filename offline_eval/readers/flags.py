@@ -50,6 +50,8 @@ def good(column: Column, options: ReadOptions) -> NDArray[np.bool_]:
         good_codes = {code for code in found if 0 <= code < _OPC_UA_UNCERTAIN}
     elif any(code & _OPC_DA_GOOD == _OPC_DA_GOOD for code in found):
         good_codes = {code for code in found if code & _OPC_DA_GOOD == _OPC_DA_GOOD}
+    elif column.key == "validity":  # WinCC's
+        good_codes = {1}
     elif len(found) <= 1:
         good_codes = found
     else:  # 0 is good in OPC UA and bad in OPC DA
@@ -58,7 +60,7 @@ def good(column: Column, options: ReadOptions) -> NDArray[np.bool_]:
             "say which are good with --good-quality"
         )
     return column.translate(
-        lambda word: codes[word] in good_codes if word in codes else _verdict(word.casefold()),
+        lambda word: codes[word] in good_codes if word in codes else _is_good(word.casefold()),
         "is not a known quality: say which are good with --good-quality",
     )
 
@@ -70,7 +72,7 @@ def _code(word: str) -> int | None:
     return int(whole[1]) if whole else None
 
 
-def _verdict(word: str) -> bool | None:
+def _is_good(word: str) -> bool | None:
     if _GOOD.fullmatch(word):
         return True
     return False if _BAD.fullmatch(word) or word in MISSING else None

@@ -1,6 +1,5 @@
 """A maintenance log, or any other table of ranges, as incidents."""
 
-import logging
 import re
 from dataclasses import dataclass, replace
 
@@ -17,13 +16,12 @@ from offline_eval.readers.options import ReadOptions
 from offline_eval.readers.times import in_utc, read_times
 from offline_eval.readers.writer import unescape
 
-logger = logging.getLogger(__name__)
-
 _START = re.compile(r"(start|begin|from|onset|first).*|.*(start|from)(time|date|index)?")
 _END = re.compile(r"(end|stop|until|finish|last|resolved).*|to(time|date|index)?|.*end(time|date|index)?")
 _STREAM = [*NAMES["tag"][:-1], "streams", "tags", "pattern", "streampattern", "equipment", "sensors"]
 _KIND = ("kind", "type", "category", "class", "label", "event", "eventtype")
 _FOLLOW_UP = ("status", "action")  # beside a kind, these say what came of an incident and not what it was
+_UNDERSTOOD = {*NAMES["other"], *_KIND, *_FOLLOW_UP, "index", "reason", "cause", "name"}
 _PLANNED = re.compile(
     r"(planned|scheduled|preventive|ignored?|excluded?|skip)(?![a-z]).*|maintenance", re.DOTALL
 )
@@ -70,6 +68,14 @@ def incidents(table: Table, options: ReadOptions) -> list[Incident]:
         column for column in table.columns if not any(column is c for c in (stream, *starts, *ends, *days))
     ]
     planned, dismissed = _kinds(rest, len(start.rows))
+    others = [column for column in rest if column.key not in _UNDERSTOOD and not is_switch(column)]
+    for role, columns in {
+        "start": [start],
+        "end": [end],
+        "streams": [stream],
+        "columns left out": others,
+    }.items():
+        table.note(role, [column.name for column in columns if column])
     return [
         Incident(*span, int(row), unescape(pattern) or "*", is_planned)
         for span, row, pattern, is_planned, is_dismissed in zip(
@@ -122,17 +128,6 @@ def _kinds(columns: list[Column], rows: int) -> tuple[list[bool], list[bool]]:
     ]
     dismissed = [[text in ("0", "false", "normal") for text in texts] for texts in words if kinds]
     dismissed += [[bool(_FALSE_ALARM.fullmatch(text.casefold())) for text in _texts(c)] for c in columns]
-    known = {
-        *NAMES["other"],
-        *_KIND,
-        *_FOLLOW_UP,
-        "reason",
-        "cause",
-        "name",
-        *(column.key for column in switches),
-    }
-    if unread := [column.name for column in columns if column.key not in known]:
-        logger.warning("Not read in the labels: %s", listing(unread))
     none = [False] * rows
     return np.any([none, *planned], axis=0).tolist(), np.any([none, *dismissed], axis=0).tolist()
 

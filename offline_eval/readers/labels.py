@@ -3,6 +3,7 @@
 import json
 import logging
 import re
+from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 from pathlib import Path, PurePosixPath
 
@@ -12,11 +13,13 @@ import pyarrow as pa
 from offline_eval.metrics.labels import Mask
 from offline_eval.readers import flags
 from offline_eval.readers.columns import NAMES, Column, Table, matches
+from offline_eval.readers.exports import sheets
 from offline_eval.readers.files import File, blaming, files_under
 from offline_eval.readers.incidents import Incident, has_ranges, incidents, is_switch, spans
 from offline_eval.readers.options import ReadOptions
 from offline_eval.readers.streams import streams
 from offline_eval.readers.tables import parse_table, to_utf8
+from offline_eval.readers.times import Rows
 from offline_eval.series import Series
 
 logger = logging.getLogger(__name__)
@@ -41,8 +44,8 @@ class LabelFile:
             for known in self.by_sample:
                 if known.name in ("*", series.name):
                     labels |= _aligned(known, series, first)
-            for incident, (start, stop) in zip(own, _slices(own, series, first), strict=True):
-                (excluded if incident.planned else labels)[start:stop] = True
+            for incident, samples in zip(own, _samples(own, series, first), strict=True):
+                (excluded if incident.planned else labels)[samples] = True
         if own and not labels.any() and not excluded.any():
             logger.warning("None of the rows of %s falls within the samples of %r", self.file, series.name)
         return labels & ~excluded, excluded
@@ -58,11 +61,11 @@ def read_labels(path: str | Path, options: ReadOptions | None = None) -> LabelFi
     if len(files) != 1:
         raise ValueError(f"{path}: labels come in one file, not {len(files)}")
     with blaming(file := files[0]):
-        data = file.read()
+        sheet, data = next(iter(sheets(file.read()).items()))
         if file.path.suffix.lower() == ".json":
             return LabelFile(file, _windows(json.loads(data), options))
         if file.path.suffix.lower() not in (".npy", ".parquet", ".pq", ".gz"):
-            data = to_utf8(data, given)
+            data = data if sheet else to_utf8(data, given)
             options = replace(options, encoding="utf-8")
         if re.match(_RANGE + rb"([\r\n]|$)", data.lstrip()):
             data = re.sub(_RANGE, rb"\1\t\2", data)
@@ -70,8 +73,12 @@ def read_labels(path: str | Path, options: ReadOptions | None = None) -> LabelFi
             options = replace(options, delimiter=",")
         table = parse_table(data, options)
         if column := _label_column(table, given):
-            return LabelFile(file, by_sample=_by_sample(table, column, options))
-        return LabelFile(file, incidents(table, options))
+            table.note("a label for each sample", [column.name])
+            found = LabelFile(file, by_sample=_by_sample(table, column, options))
+        else:
+            found = LabelFile(file, incidents(table, options))
+    table.log_notes(file.path.name + (sheet and f", sheet {sheet!r}"))
+    return found
 
 
 def _label_column(table: Table, options: ReadOptions) -> Column | None:
@@ -81,8 +88,6 @@ def _label_column(table: Table, options: ReadOptions) -> Column | None:
     last = None if is_switch(table.columns[-1]) else table.columns[-1]
     for column in filter(None, [*candidates, table.first(NAMES["label"]), last]):
         if 2 * sum(flags.label(cell) is not None for cell in column.sample) > len(column.sample):
-            if table.has_header and column.key not in NAMES["label"] and not candidates:
-                logger.warning("Read as a label for each sample: %r (see --label-column)", column.name)
             return column
     return None
 
@@ -92,7 +97,9 @@ def _by_sample(table: Table, column: Column, options: ReadOptions) -> list[Serie
     value = replace(column, name="value", cells=pa.chunked_array([flags.labels(column).astype(float)]))
     keys = (*NAMES["time"], *NAMES["tag"])
     rest = [other for other in table.columns if other is not column and other.key in keys]
-    return streams(replace(table, columns=[*rest, value]), "*", replace(options, columns=("value",)))
+    return streams(
+        replace(table, columns=[*rest, value], notes={}), "*", replace(options, columns=("value",))
+    )
 
 
 def _windows(content: object, options: ReadOptions) -> list[Incident]:
@@ -134,9 +141,10 @@ def _aligned(known: Series, series: Series, first: int) -> Mask:
     return labels[first:]
 
 
-def _slices(own: list[Incident], series: Series, first: int) -> list[tuple[int, int]]:
-    slices = []
-    clock = np.maximum.accumulate(series.timestamps) if series.timestamps is not None else None
+def _samples(own: list[Incident], series: Series, first: int) -> Iterator[Rows]:
+    """The samples of each incident. A logged stream's times can step back, so they are sorted first."""
+    times = series.timestamps if any(incident.in_time for incident in own) else None
+    order = np.argsort([] if times is None else times, kind="stable")
     for incident in own:
         if not incident.in_time:
             if incident.end >= first + len(series):
@@ -144,12 +152,10 @@ def _slices(own: list[Incident], series: Series, first: int) -> list[tuple[int, 
                     f"row {incident.row}: the range {incident.start} to {incident.end} lies past the end of "
                     f"{series.name!r}, whose last index is {first + len(series) - 1}"
                 )
-            slices.append((max(incident.start - first, 0), max(incident.end + 1 - first, 0)))
-        elif clock is None:
+            yield slice(max(incident.start - first, 0), max(incident.end + 1 - first, 0))
+        elif times is None:
             raise ValueError(f"row {incident.row} gives a time, but {series.name!r} has no timestamps")
         else:
-            start = int(np.searchsorted(clock, incident.start))
-            stop = int(np.searchsorted(clock, incident.end, "right"))
+            start, stop = np.searchsorted(times, [incident.start, incident.end + 1], sorter=order)
             # An incident between two samples shows in the next one.
-            slices.append((start, max(stop, start + 1) if start and not incident.planned else stop))
-    return slices
+            yield order[start : max(stop, start + 1) if start and not incident.planned else stop]

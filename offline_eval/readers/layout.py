@@ -6,7 +6,7 @@ import re
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass
-from itertools import islice, takewhile
+from itertools import accumulate, islice, takewhile, zip_longest
 
 from offline_eval.readers.columns import NAMES, key
 from offline_eval.readers.dates import is_time
@@ -58,7 +58,7 @@ def find_layout(head: str, options: ReadOptions) -> Layout:
     skip = 0 if header is None else header + 1
     while skip < first and _is_remark(padded[skip], fits[skip], header is not None):
         skip += 1
-    heading = None if header is None else rows[header]
+    heading = None if header is None else _joined(rows[:skip], header)
     width = max(width, len(heading or ()))
     return Layout(delimiter, heading, skip, [row + [""] * (width - len(row)) for row in lower])
 
@@ -158,6 +158,26 @@ def _header(above: list[list[str]], kinds: list[str | None], fits: list[list[boo
         if not is_blank(row) and wide_enough and (known or over_times or not any(fits[position])):
             ranks[position] = (not any(fits[position]), known, len(names), block, -position)
     return max(ranks, key=ranks.__getitem__, default=None)
+
+
+def _joined(rows: list[list[str]], header: int) -> list[str]:
+    """The header's names, joined with groups above them, and with any row that tells more of them apart."""
+    names = rows[header]
+    for step in (-1, 1):
+        neighbours = takewhile(lambda row: not is_blank(row), rows[header::step][1:])
+        for distance, row in enumerate(neighbours):
+            upper, lower = (row, names) if step < 0 else (names, row)
+            merged = accumulate(upper, lambda left, cell: cell or left)  # a merged cell is saved only once
+            pairs = islice(zip_longest(merged, lower, fillvalue=""), len(names))
+            longer = ["/".join(filter(None, dict.fromkeys(pair))) if pair[1] else "" for pair in pairs]
+            longer = [
+                old if not new or (key(old) in _KNOWN and names.count(old) == 1) else new
+                for old, new in zip(names, longer, strict=True)
+            ]
+            is_groups = (step, distance) == (-1, 0) and not row[0] and len(set(row)) > 2
+            if is_groups or len({*longer[1:], ""}) > len({*names[1:], ""}):
+                names = longer
+    return names
 
 
 def _is_remark(row: list[str], fit: list[bool | None], under_header: bool) -> bool:

@@ -3,6 +3,7 @@
 import math
 import re
 import unicodedata
+from collections.abc import Iterable
 from dataclasses import replace
 
 import numpy as np
@@ -13,13 +14,14 @@ from numpy.typing import NDArray
 from offline_eval.readers.columns import Column, Table
 from offline_eval.readers.options import ReadOptions
 
-_GAPS = "|-|--|---|?|na|n/a|#n/a|nan|null|none|<na>|\\n|missing|undefined"
+_GAPS = "|-|--|---|?|na|n/a|#n/a|nan|null|none|<na>|\\n|missing|undefined|unknown|unavailable"
 _STATES = (  # what historians write in place of a value
     "bad|bad input|bad data|bad quality|no data|no sample|no result|i/o timeout|comm fail|scan off|shutdown|"
     "intf shut|pt created|calc failed|configure|not connect|out of serv|over range|under range|arc off-line|"
     "unit down"
 )
-MISSING = frozenset(f"{_GAPS}|{_STATES}".split("|"))
+_ERRORS = "#div/0!|#value!|#ref!|#num!|#name?|#null!|#spill!|#calc!|#error!|#wert!|#bezug!|#zahl!|#nv"
+MISSING = frozenset(f"{_GAPS}|{_STATES}|{_ERRORS}".split("|"))
 SWITCHES = {"true": 1.0, "on": 1.0, "open": 1.0, "false": 0.0, "off": 0.0, "closed": 0.0}
 
 _SPELLED = {
@@ -71,6 +73,19 @@ def holds_numbers(column: Column, options: ReadOptions) -> bool:
         return True
     words = [word for word in column.distinct()[0] if not is_missing(word, options)]
     return not words or any(map(is_number, words[:10_000]))
+
+
+def without_states(column: Column, groups: Iterable[NDArray[np.intp]], options: ReadOptions) -> Column:
+    """Empties the rows of each tag that holds words, such as a thermostat's `heat`, and never a number."""
+
+    def is_signal(cells: list[str]) -> bool:
+        words = [cell for cell in cells if not is_missing(cell, options) and cell.casefold() not in SWITCHES]
+        return not words or any(map(is_number, words))
+
+    kept = np.ones(len(column.rows), bool)
+    for rows in groups:
+        kept[rows] = is_signal((own := column.take(rows)).sample) or is_signal(own.distinct()[0])
+    return replace(column, cells=pc.if_else(kept, column.cells, None))
 
 
 def without_unit(column: Column, options: ReadOptions) -> Column:

@@ -1,8 +1,7 @@
 """What each column of a user's table is for, by option, by name, or by what it holds."""
 
-import logging
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pyarrow.compute as pc
@@ -14,8 +13,6 @@ from offline_eval.readers.columns import NAMES, Column, Table, key, listing, mat
 from offline_eval.readers.numerals import holds_numbers, is_number
 from offline_eval.readers.options import ReadOptions
 from offline_eval.readers.times import Times, read_times
-
-logger = logging.getLogger(__name__)
 
 CHANNEL = re.compile(r"value\[(.*)\]", re.DOTALL)  # as the writer names a stream's channels
 _WHOLE = re.compile(r"\d+([.,]0*)?")
@@ -36,6 +33,10 @@ class Roles:
 def assign(table: Table, options: ReadOptions) -> Roles:
     free = _Free(table, options)
     score = free.take(options.score_column, "score")
+    own = _own_columns(table)
+    for column in free.table().columns:
+        if column.key in own:
+            free.claim(column)
     label = free.take(options.label_column, "label")
     quality = free.take(options.quality_column, "quality")
     tags = [free.take(options.tag_column, "tag")] if options.tag_column is not None else _tags(free, options)
@@ -60,13 +61,25 @@ def assign(table: Table, options: ReadOptions) -> Roles:
         raise ValueError(
             f"none of its columns holds values: there are {listing([c.name for c in table.columns])}"
         )
-    used = {column.name for column in (*values, *tags) if column}
-    if not options.columns and (unused := [c.name for c in others if c.name not in used and c.sample]):
-        logger.warning("Not read: %s (see --column and --tag-column)", listing(unused))
     qualities = {c.name: found for c in values if (found := own_quality.get(c.name, quality))}
-    generation = table.first(["generation"]) if score else None
+    zone = f" (in {options.timezone or 'UTC'})" if times and times.kind == "local" else ""
+    clock = "order (no dates)" if times and times.kind == "count" else f"time{zone}"
+    roles = {clock: [times and times.column], "values": values, "tags": tags, "quality": qualities.values()}
+    for role, columns in (roles | {"labels": [label], "scores": [score]}).items():
+        table.note(role, [column.name for column in columns if column])
+    used = {column.name for column in (*values, *tags) if column}
+    table.note("columns left out", [c.name for c in free.columns if c.name not in used and c.sample])
+    generation = table.first(["generation"]) if "generation" in own else None
     is_wide = len(signals) > 1 and not is_long
-    return Roles(times, [tag for tag in tags if tag], values, qualities, label, score, generation, is_wide)
+    return Roles(times, list(filter(None, tags)), values, qualities, label, score, generation, is_wide)
+
+
+def _own_columns(table: Table) -> list[str]:
+    """The keys of the columns that are no signals: those that we export, or else row numbers at the left."""
+    keys = [column.key for column in table.columns]
+    if {"value", "score"} <= {*keys} and {"index", "generation"} & {*keys}:
+        return [*NAMES["own"], "score"]
+    return ["index"] if keys[0] == "index" else []
 
 
 class _Free:
@@ -80,7 +93,9 @@ class _Free:
         self.columns = [column for column in table.columns if column.name not in taken]
 
     def table(self) -> Table:
-        return Table([column for column in self.columns if column.name.casefold() not in self._values])
+        return replace(
+            self._whole, columns=[c for c in self.columns if c.name.casefold() not in self._values]
+        )
 
     def take(self, name: str | None, role: str) -> Column | None:
         """The column that an option names (none, if it is empty), or else the one with the role's name."""
@@ -103,7 +118,9 @@ def _tags(free: _Free, options: ReadOptions) -> list[Column | None]:
     """The columns that name a row's stream. Beside no `value`, a `sensor` of numbers is a signal."""
     table = free.table()
     is_long = table.first(NAMES["value"]) is not None or table.first(["stream", "streamid"]) is not None
-    tags = [c for c in table.columns if c.key in NAMES["tag"] and c.sample]
+    if table.tags:
+        return [free.claim(c) for c in table.columns if c.name in table.tags]
+    tags = [c for c in table.columns if c.key in NAMES["tag"] and c.sample and not holds_times(c)]
     return [free.claim(c) for c in tags if (_repeats(c) and is_long) or not holds_numbers(c, options)]
 
 

@@ -1,8 +1,6 @@
 """A table's rows and columns to series: a stream for each column or tag, unless they are grouped."""
 
-import logging
 from dataclasses import replace
-from typing import Any
 
 import numpy as np
 import pyarrow as pa
@@ -13,14 +11,12 @@ from offline_eval.readers import flags
 from offline_eval.readers.clocks import side_by_side
 from offline_eval.readers.columns import Column, Table, listing, matches
 from offline_eval.readers.groups import group
-from offline_eval.readers.numerals import decimal_mark, numbers, without_unit
+from offline_eval.readers.numerals import decimal_mark, numbers, without_states, without_unit
 from offline_eval.readers.options import ReadOptions
 from offline_eval.readers.roles import CHANNEL, Roles, assign
 from offline_eval.readers.times import Rows, in_order
 from offline_eval.readers.writer import unescape
 from offline_eval.series import Series
-
-logger = logging.getLogger(__name__)
 
 
 def streams(table: Table, name: str, options: ReadOptions, sort: bool = True) -> list[Series]:
@@ -28,13 +24,13 @@ def streams(table: Table, name: str, options: ReadOptions, sort: bool = True) ->
     parts = side_by_side(table) if options.time_column is None else [table]
     if len(parts) > 1:
         found = _from_parts(parts, options)
-        return _alive(group(found, name, options.multichannel, options))
+        return _alive(table, group(found, name, options.multichannel, options))
     roles = assign(table, options)
     found = _ungrouped(table, name, roles, options, sort)
     found = group(found, name, options.multichannel and len(roles.values) == 1, options)
     if roles.times and roles.times.kind == "count":
         found = [replace(series, timestamps=None) for series in found]
-    return _alive(found)
+    return _alive(table, found)
 
 
 def _from_parts(parts: list[Table], options: ReadOptions) -> list[Series]:
@@ -54,32 +50,51 @@ def _ungrouped(table: Table, name: str, roles: Roles, options: ReadOptions, sort
     times = roles.times
     good = {quality.name: quality for quality in roles.qualities.values()}
     masks = {name: flags.good(quality, options) for name, quality in good.items()}
-    columns = []
+    groups, columns = _by_tag(roles, table), []
     for column in roles.values:
         if quality := roles.qualities.get(column.name):  # whatever stands beside a bad quality is no value
             column = replace(column, cells=pc.if_else(masks[quality.name], column.cells, None))
-        columns.append(without_unit(column, options) if column.is_text else column)
+        if column.is_text:
+            column = without_unit(column, options)
+            column = without_states(column, groups.values(), options) if roles.tags else column
+        columns.append(column)
     decimal = decimal_mark(table, [*columns, *filter(None, [roles.score])], options)
     values = {column.name: numbers(column, decimal, options) for column in columns}
+    for column in columns:
+        if (gaps := np.isnan(values[column.name])).any():
+            words = column.take(np.flatnonzero(gaps)).distinct()[0] if column.is_text else []
+            table.note("values missing in", [column.name])
+            table.note("read as missing", filter(None, words))
     labels = flags.labels(roles.label) if roles.label else None
     scores = numbers(roles.score, decimal, options) if roles.score else None
 
     found = []
     is_one = _is_one_stream(table, roles, options)
-    for tag, rows in _by_tag(roles, table).items():
+    for tag, rows in groups.items():
         stamps = None
         if times and times.kind == "utc" and roles.generation:  # a score log keeps the order of its samples
             stamps = times.nanoseconds[rows]
         elif times:
             rows, stamps = in_order(times, rows, options, sort and scores is None)
-        shared = Series(tag or name, np.empty((0, 0)), None, stamps, _at(labels, rows), _at(scores, rows))
+        flagged, scored = (None if cells is None else cells[rows] for cells in (labels, scores))
+        shared = Series(tag or name, np.empty((0, 0)), None, stamps, flagged, scored)
         signals = {column: cells[rows] for column, cells in values.items()}
+        if sort and stamps is not None and not (roles.score or roles.generation or options.tag_column == ""):
+            _refuse_mixture(stamps, signals, tag)
         found += _split(shared, signals, bool(tag), is_one, roles.is_wide)
     return found
 
 
-def _at(cells: NDArray[Any] | None, rows: Rows) -> NDArray[Any] | None:
-    return None if cells is None else cells[rows]
+def _refuse_mixture(stamps: NDArray[np.int64], signals: dict[str, NDArray[np.float64]], tag: str) -> None:
+    """Clocks repeat a time now and then, and overlapping exports repeat whole rows. Two sensors do more."""
+    if 4 * np.count_nonzero(repeats := stamps[1:] == stamps[:-1]) >= len(stamps):
+        count = (repeats & np.any([abs(np.diff(cells)) > 0 for cells in signals.values()], axis=0)).sum()
+        if count >= max(len(stamps) / 4, 2):
+            raise ValueError(
+                f"{count:,} of {len(stamps):,} rows{tag and f' of {tag!r}'} repeat a time with another "
+                "value, as if several sensors shared a column: name the column that tells them apart with "
+                '--tag-column, or give --tag-column "" for one sensor with coarse times'
+            )
 
 
 def _by_tag(roles: Roles, table: Table) -> dict[str, Rows]:
@@ -136,25 +151,15 @@ def _split(
         while tagged and len(channels) > 1 and np.isnan(channels[-1]).all():
             channels.pop()
     numbered = all(name.isdigit() and int(name) <= len(names) + 1 for name in names)
-    return [replace(shared, values=_stack(channels), channels=None if numbered else tuple(names))]
+    return [replace(shared, values=np.stack(channels, axis=1), channels=None if numbered else tuple(names))]
 
 
-def _stack(channels: list[NDArray[np.float64]]) -> NDArray[np.float64]:
-    """Columns side by side, copied in blocks that stay in the cache."""
-    values = np.empty((len(channels[0]), len(channels)))
-    for start in range(0, len(values), 4096):
-        block = slice(start, start + 4096)
-        values[block] = np.array([channel[block] for channel in channels]).T
-    return values
-
-
-def _alive(found: list[Series]) -> list[Series]:
+def _alive(table: Table, found: list[Series]) -> list[Series]:
     """Leaves out the streams without a single value, so that a dead sensor does not stop the others."""
     dead = [
         s.name for s in found if s.scores is None and np.isnan(s.values[0]).all() and np.isnan(s.values).all()
     ]
     if len(dead) == len(found):
         raise ValueError("all its values are missing, or of bad quality")
-    if dead:
-        logger.warning("Not read, for want of any value: %s", listing(dead))
+    table.note("streams left out for want of numbers", dead)
     return [series for series in found if series.name not in dead]

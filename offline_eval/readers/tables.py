@@ -1,19 +1,20 @@
-"""A file's bytes to columns: delimited text, Parquet or `.npy`."""
+"""A file's bytes to columns: delimited text, Parquet, `.npy`, or what a database answered."""
 
 import gzip
 import io
+import re
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.csv
 
-from offline_eval.readers.columns import Column, Table
+from offline_eval.readers import exports
+from offline_eval.readers.columns import Table, numbered
 from offline_eval.readers.delimited import LONG_ROW, read_delimited
 from offline_eval.readers.files import File
 from offline_eval.readers.options import ReadOptions
 from offline_eval.readers.writer import spread
 
-SUFFIXES = (".csv", ".tsv", ".txt", ".parquet", ".pq", ".npy", ".csv.gz", ".tsv.gz")
+SUFFIXES = (".csv", ".tsv", ".txt", ".parquet", ".pq", ".npy", ".csv.gz", ".tsv.gz", *exports.WORKBOOKS)
 
 
 def read_table(file: File, options: ReadOptions) -> Table:
@@ -23,14 +24,16 @@ def read_table(file: File, options: ReadOptions) -> Table:
 def parse_table(data: bytes, options: ReadOptions) -> Table:
     if data.startswith(b"\x1f\x8b"):
         data = gzip.decompress(data)
-    if data.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0")):
-        raise ValueError("it is a workbook or an archive, not a table: save the sheet as CSV")
     if data.startswith(b"PAR1"):
         table = _parquet(data)
     elif data.startswith(b"\x93NUMPY"):
         table = _npy(data)
+    elif re.match(rb'\s*\{\s*"', data := to_utf8(data, options)):
+        table = exports.prometheus(data)
+    elif exports.INFLUX_BLOCK.search(data[:4096]):
+        table = exports.influx(data)
     else:
-        table = read_delimited(to_utf8(data, options), options)
+        table = read_delimited(data, options)
     if not table.columns or not len(table.columns[0].rows):
         raise ValueError("it has no rows of data")
     return table
@@ -62,22 +65,19 @@ def _parquet(data: bytes) -> Table:
         if pa.types.is_large_string(cells.type) or pa.types.is_string_view(cells.type):
             cells = cells.cast(pa.string())
         named += spread(name, cells) if pa.types.is_nested(cells.type) else [(name, cells)]
-    return _numbered(named)
+    return numbered(named)
 
 
 def _npy(data: bytes) -> Table:
     array = np.load(io.BytesIO(data), allow_pickle=False)
     array = array.astype(array.dtype.newbyteorder("="), copy=False)
     if array.dtype.names and array.ndim == 1:
-        return _numbered([(name, pa.chunked_array([array[name]])) for name in array.dtype.names])
+        return numbered([(name, pa.chunked_array([array[name]])) for name in array.dtype.names])
     if array.ndim not in (1, 2) or array.dtype.kind not in "biuf" or not array.size:
         raise ValueError(
             f"it holds {array.dtype} of shape {array.shape}, not numbers as (n,) or (n, channels)"
         )
     channels = array.reshape(len(array) if array.shape[0] > 1 or array.size < LONG_ROW else array.size, -1).T
-    return _numbered([(str(i + 1), pa.chunked_array([cells])) for i, cells in enumerate(channels)], False)
-
-
-def _numbered(named: list[tuple[str, pa.ChunkedArray]], has_header: bool = True) -> Table:
-    rows = np.arange(1, len(named[0][1]) + 1 if named else 1)
-    return Table([Column(name, cells, rows) for name, cells in named], has_header)
+    return numbered(
+        [(str(i + 1), pa.chunked_array([cells])) for i, cells in enumerate(channels)], has_header=False
+    )

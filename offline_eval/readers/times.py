@@ -83,7 +83,9 @@ def _counted(column: Column) -> Times:
     for digits, layout in ((8, "%Y%m%d"), (12, "%Y%m%d%H%M"), (14, "%Y%m%d%H%M%S")):
         if low / 10 ** (digits - 4) >= 1970 and high / 10 ** (digits - 4) < 2100:
             cells = pc.strptime(pa.array(counts.astype(np.int64)).cast(pa.string()), layout, "s", True)
-            if not cells.null_count:
+            if 2 * cells.null_count <= len(cells):
+                if cells.null_count:
+                    raise column.error(pc.index(cells.is_null(), True).as_py(), "is not a date that exists")
                 return Times(column, _nanoseconds(cells), "local")
     for unit in (SECOND, 10**6, 10**3, 1):
         if low >= 10**17 / unit and high < 9 * 10**18 / unit:

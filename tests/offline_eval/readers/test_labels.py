@@ -95,8 +95,9 @@ def test_free_text_marks_a_stop_if_it_plainly_names_one(marked):
 
 
 def test_a_column_that_is_taken_for_labels_by_its_cells_is_named(marked, caplog):
+    caplog.set_level("INFO")
     assert marked("y\n" + FLAGS) == ([2, 3, 4, 9], [])
-    assert "Read as a label for each sample: 'y'" in caplog.text
+    assert "a label for each sample: 'y'" in caplog.text
 
 
 def test_a_date_without_a_time_covers_its_day_in_the_given_zone(marked):
@@ -131,3 +132,11 @@ def test_indices_the_size_of_spreadsheet_dates_stay_indices(marked):
 def test_labels_that_do_not_fit_are_refused_with_the_cause(marked, content, cause):
     with pytest.raises(ValueError, match=cause):
         marked(content, replace(PUMP, timestamps=None))
+
+
+def test_one_timestamp_far_ahead_moves_no_label(saved):
+    times = (1_700_000_000 + 60 * np.arange(10)) * 10**9
+    times[2] += 10**15
+    log = read_labels(saved("start,end\n1700000300,1700000400\n"))
+    labels, _ = log.of(Series("pump", np.zeros((10, 1)), timestamps=times))
+    assert np.flatnonzero(labels).tolist() == [5, 6]

@@ -206,12 +206,13 @@ def test_numbered_tags_keep_their_digits_in_a_file_of_any_size(tmp_path, tags, n
 
 
 @pytest.mark.parametrize("rows", [3000, 30_000])
-@pytest.mark.parametrize("per_time", [1, 10])
 @pytest.mark.parametrize("levels", [6, 15, 1000])
-def test_a_second_reading_beside_the_value_names_no_streams(tmp_path, levels, per_time, rows):
+def test_a_second_reading_beside_the_value_names_no_streams(tmp_path, levels, rows):
     readings = np.random.default_rng(0).integers(levels, size=rows)
-    [series] = long_table(tmp_path / "pump.csv", "temperature", readings, per_time)
+    [series] = long_table(tmp_path / "pump.csv", "temperature", readings, per_time=1)
     assert series.values[:, 0].tolist() == [row + 0.5 for row in range(rows)]
+    with pytest.raises(ValueError, match="repeat a time"):
+        long_table(tmp_path / "pump.csv", "temperature", readings, per_time=10)
 
 
 def test_an_exported_log_keeps_its_order_though_its_times_fall(tmp_path):
@@ -219,3 +220,20 @@ def test_an_exported_log_keeps_its_order_though_its_times_fall(tmp_path):
     (tmp_path / "log.csv").write_text("stream,index,generation,timestamp,value,score\n" + rows)
     [series] = read(tmp_path / "log.csv")
     assert series.values[:, 0].tolist() == [0, 1, 2, 3]
+
+
+@pytest.mark.parametrize("name", ["generation", "index", "alert", "expected", "lower", "upper"])
+def test_our_own_column_names_are_signals_in_other_tables(table, name):
+    assert list(table(f"time,{name},load\n1700000000,5,1\n1700000060,7,2\n")) == [name, "load"]
+
+
+def test_two_sensors_without_a_tag_are_refused_unless_they_are_said_to_be_one(table):
+    content = "time,value\n" + "".join(f"{1_700_000_000 + row % 5},{row}\n" for row in range(10))
+    with pytest.raises(ValueError, match=r"5 of 10 rows repeat a time .* --tag-column"):
+        table(content)
+    assert len(table(content, tag_column="")["export"]) == 10
+
+
+def test_rows_that_were_exported_twice_are_not_taken_for_two_sensors(table):
+    content = "time,value\n" + "".join(f"{1_700_000_000 + row % 5},{row % 5}\n" for row in range(10))
+    assert len(table(content)["export"]) == 10

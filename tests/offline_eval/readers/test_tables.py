@@ -53,6 +53,11 @@ SAVED = {
     "newest first": HEADER + "".join(reversed(ROWS.splitlines(keepends=True))),
     "date apart from time": "Date," + CLEAN.replace("31 ", "31,"),
     "header as a comment": "# " + CLEAN,
+    "error cell": CLEAN.replace(",,", ",#DIV/0!,"),
+    "totals": CLEAN + "\nTotal:,1241.5,39\nAverage,620.75,13\n",
+    "total in the second column": "Date," + CLEAN.replace("31 ", "31,") + ",Sum,1241.5,39\n",
+    "one cell more": CLEAN.replace("20.25", "20.25,checked"),
+    "one number more": CLEAN.replace("-2\n", "-2,9\n"),
     "historian state": CLEAN.replace(",,", ",I/O Timeout,"),
 }
 
@@ -95,24 +100,24 @@ def test_a_bare_series_is_one_stream_named_after_its_file(table, content, values
         ("", "it is empty"),
         (HEADER, "no rows of data"),
         (
-            "a title\n\n" + CLEAN.replace(",7,", ",#DIV/0!,"),
-            "row 6, column 'flow': '#DIV/0!' is not a number",
+            "a title\n\n" + CLEAN.replace(",7,", ",n.d.,"),
+            "row 6, column 'flow': 'n.d.' is not a number",
         ),
         (CLEAN.replace("1234.5", "about 12"), "row 2, column 'flow': 'about 12' is not a number"),
         ("flow\nbroken\n1\n2\n3\n", "row 2, column 'flow': 'broken'"),
         ("1.5,x\n2,3\n4,5\n6,7\n", "row 1, column '2': 'x'"),
-        (CLEAN + "Total,1241.5,39\n", "row 5, column 'time': 'Total' is not a time"),
+        (CLEAN + "Tuesday,1241.5,39\n", "row 5, column 'time': 'Tuesday' is not a time"),
+        ("date,x\n20240228,1\n20240230,2\n", "row 3, column 'date': '20240230' is not a date"),
+        ("date,x\n2024-01-01,1\n9999-12-31,2\n", "row 3, column 'date': '9999-12-31' is not a time"),
         (CLEAN + CLEAN, "row 5, column 'time': 'time'"),
-        (HEADER + ROWS * 100 + "2024-01-31 10:03:00,1,5,2\n", "row 302 has more cells"),
-        (CLEAN + "2024-01-31 10:03:00,1,5,2\n", "row 5 has more cells"),
         ("time,x\n10:00,1,5\n10:01,2,5\n", "row 2 has more cells"),
         ("t;count\n0;998\n1;1.002\n", "row 3, column 'count': '1.002' can be read in two ways"),
         ('t,count\n0,"1,002"\n1,"1,005"\n', "give --decimal"),
         ('x,note\n1,ok\n2,"open\n3,ok\n4,ok\n', "row 3, column 'note'"),
         ("1,5\n2,5\n", "one number or two"),
         ("name,place\nAl,here\nBo,there\n", "none of its columns holds values"),
-        ('{"values": [1, 2]}', "not a table"),
-        (b"PK\x03\x04workbook", "save the sheet as CSV"),
+        ('{"values": [1, 2]}', "it is JSON"),
+        (b"PK\x03\x04workbook", "cannot be opened as a workbook"),
         (b"PAR1 cut short", "Parquet"),
     ],
 )
@@ -213,3 +218,39 @@ def test_parquet_keeps_its_types_and_its_zone(tmp_path):
     assert (a.name, a.timestamps.tolist(), a.labels.tolist()) == ("a", [10**9, 2 * 10**9], [False, True])
     assert_array_equal(a.values, [[1], [np.nan]])
     assert b.values.tolist() == [[2]]
+
+
+@pytest.mark.parametrize("rows", [400, 20_000], ids=["as text", "converted by Arrow"])
+def test_what_is_left_out_of_a_spreadsheet_is_named_in_one_line(table, caplog, rows):
+    lines = [f"{1_700_000_000 + row},{row}.5,0,Al" for row in range(rows)]
+    lines[1] = "1700000001,#DIV/0!,0,Al"
+    lines[300] += ",late"
+    [series] = table("\n".join(["time,flow,label,who", *lines, "Total,9,,"])).values()
+    assert_array_equal(series.values[:, 0], np.where(np.arange(rows) == 1, np.nan, np.arange(rows) + 0.5))
+    assert caplog.messages == [
+        f"Read export.csv, rows 2 to {rows + 1}; rows left out: {rows + 2}; "
+        "extra cells left out of rows: 302; "
+        "time: 'time'; values: 'flow'; labels: 'label'; columns left out: 'who'; values missing in: 'flow'; "
+        "read as missing: '#DIV/0!'"
+    ]
+
+
+def test_a_tag_named_total_is_no_row_of_totals(table):
+    assert list(table("metric,value\nused,1\ntotal,8\nused,2\ntotal,8\n")) == ["used", "total"]
+
+
+@pytest.mark.parametrize(
+    "header",
+    [
+        ",P1,P1,P2,P2\ntime,flow,head,flow,head\n",
+        "Week 5\n\n,P1,,P2,\ntime,flow,head,flow,head\n,m3/h,m,m3/h,m\n",
+        "time,P1,,P2,\n,flow,head,flow,head\n",
+        "time,P1,P1,P2,P2\ntime,flow,head,flow,head\n",
+        "pump,P1,P1,P2,P2\nsignal,flow,head,flow,head\ntime,,,,\n",
+    ],
+)
+def test_several_header_rows_give_joined_names(table, header):
+    found = table(header + "".join(f"2024-01-31 10:0{minute},1,2,3,4\n" for minute in range(6)))
+    assert {name: series.values[:, 0].tolist() for name, series in found.items()} == {
+        name: [value] * 6 for value, name in enumerate(["P1/flow", "P1/head", "P2/flow", "P2/head"], 1)
+    }
