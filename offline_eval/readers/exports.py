@@ -4,18 +4,18 @@ import csv
 import io
 import json
 import re
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.csv
 
 from offline_eval.readers.columns import Table, numbered
+from offline_eval.readers.delimited import read_delimited
+from offline_eval.readers.options import ReadOptions
 
 WORKBOOKS = (".xlsx", ".xlsm", ".xls", ".ods")
-INFLUX_BLOCK = re.compile(
-    rb"^(,?result,table,.*\b_time\b.*)(?:\n(?!#|,?result,table,).*\w.*)++", re.MULTILINE
-)
+INFLUX_HEADER = re.compile(rb"^[^\w\n]*result\W+table\W.*\b_time\b", re.MULTILINE)
 
 
 def sheets(data: bytes, decimal: str | None = None) -> dict[str, bytes]:
@@ -39,17 +39,18 @@ def sheets(data: bytes, decimal: str | None = None) -> dict[str, bytes]:
     return {name: content for name, content in found.items() if content} or {"": b""}
 
 
-def influx(data: bytes) -> Table:
+def influx(data: bytes, options: ReadOptions) -> Table:
     """Annotated CSV has a header for each block. The columns beside `_time` and `_value` are tags."""
-    blocks, rows, line, position = [], [], 1, 0
-    for block in INFLUX_BLOCK.finditer(data):
-        types = dict.fromkeys(next(csv.reader([block[1].decode()])), pa.string())
-        as_text = pyarrow.csv.ConvertOptions(column_types=types, null_values=[""], strings_can_be_null=True)
-        blocks.append(pyarrow.csv.read_csv(pa.BufferReader(block[0]), convert_options=as_text))
-        line, position = line + data.count(b"\n", position, block.start()), block.start()
-        rows += range(line + 1, line + 1 + len(blocks[-1]))
+    data = re.sub(rb'(?m)^"?#.*', b"", data)  # the annotations
+    starts = [header.start() for header in INFLUX_HEADER.finditer(data)]
+    blocks, rows, above = [], [], data.count(b"\n", 0, starts[0])
+    for start, stop in pairwise([*starts, len(data)]):
+        columns = read_delimited(data[start:stop], options).columns
+        blocks.append(pa.table({column.name: column.cells.cast(pa.string()) for column in columns}))
+        rows += (above + columns[0].rows).tolist()
+        above += data.count(b"\n", start, stop)
     cells = pa.concat_tables(blocks, promote_options="default")
-    names = [name for name in cells.column_names if name not in ("", "result", "table", "_start", "_stop")]
+    names = [name for name in cells.column_names if name not in ("result", "table", "_start", "_stop")]
     tags = [name for name in names if "_value" in names and name not in ("_time", "_value")]
     return numbered([(name, cells[name]) for name in names], np.array(rows), tags=tags)
 

@@ -30,8 +30,8 @@ def parse_table(data: bytes, options: ReadOptions) -> Table:
         table = _npy(data)
     elif re.match(rb'\s*\{\s*"', data := to_utf8(data, options)):
         table = exports.prometheus(data)
-    elif exports.INFLUX_BLOCK.search(data[:4096]):
-        table = exports.influx(data)
+    elif exports.INFLUX_HEADER.search(data[:4096]):
+        table = exports.influx(data, options)
     else:
         table = read_delimited(data, options)
     if not table.columns or not len(table.columns[0].rows):

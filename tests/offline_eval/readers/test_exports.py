@@ -57,7 +57,8 @@ def test_winccs_invalid_rows_are_missing_and_its_markers_are_no_streams(saved):
 
 
 @pytest.mark.parametrize("annotations", ["", "#group,false,false,true\r\n#datatype,string,long,double\r\n"])
-def test_influxdbs_blocks_are_read_with_all_their_tags(saved, annotations):
+@pytest.mark.parametrize("delimiter", ",;")
+def test_influxdbs_blocks_are_read_with_all_their_tags(saved, annotations, delimiter):
     span = "2024-01-31T00:00:00Z,2024-02-01T00:00:00Z"
 
     def block(tags, *rows):
@@ -69,7 +70,7 @@ def test_influxdbs_blocks_are_read_with_all_their_tags(saved, annotations):
         + block("_field,_measurement", "0Z,3,n_users,system", "1.5Z,4,n_users,system")
         + block("_field,_measurement", '0Z,"3 days, 1:05",uptime_format,system')
     )
-    assert contents(read(saved(content))) == {
+    assert contents(read(saved(content.replace(",", delimiter)))) == {
         "idle/cpu/0": {0: 1.5, 1: 2.5},
         "idle/cpu/1": {0: 9},
         "n_users/system": {0: 3, 1.5: 4},
