@@ -5,14 +5,14 @@ from collections.abc import Awaitable, Callable
 
 from monitor.engine.admission import Outcome
 from monitor.engine.batch import Batch, Run
-from monitor.shard.errors import UnavailableError
+from monitor.shard.errors import UnavailableError, UnconfirmedError
 
 SMALL = 1 << 14  # bytes of a body
 GROUP = 1000  # posts
 # In a crowd a group waits for company, for a fifth of the time that answering the posts in flight takes.
 LINGER, LONGEST = 0.000_05, 0.01  # seconds for each of them, and in all
 
-Posted = tuple[Outcome | None, int]  # the group's, if its owner took it; and the run's position in it
+Posted = tuple[Outcome | None, int]  # the group's, or None if each post must go alone; and the run's position
 Post = tuple[Run, asyncio.Future[Posted]]
 
 
@@ -46,8 +46,10 @@ class PostBatcher:
             except UnavailableError as error:  # those behind would wait as long again, for the same answer
                 self._answer(group + waiting, error)
                 waiting.clear()
-            except Exception as error:
+            except UnconfirmedError as error:
                 self._answer(group, error)
+            except Exception:  # nothing was stored, and one post's fault must not be the others'
+                self._answer(group, None)
             else:
                 self._answer(group, outcome)
         del self._waiting[key]

@@ -28,7 +28,8 @@ class Intake:
     """Takes items on the event loop, and commits them on its own thread.
 
     An item's future gets what `commit` returned for its record, or raises it if that is an exception. For a
-    `Run` it gets the outcome of the batch that the run joined, and the run's position in it.
+    `Run` it gets the outcome of the batch that the run joined, and the run's position in it. If `commit`
+    itself raises, it must have changed nothing.
     """
 
     def __init__(
@@ -87,6 +88,10 @@ class Intake:
             batches = [Batch.of(now, [run for run, _ in group]) for group in by_width.values()]
             results = self._commit([*batches, *(record for record, _ in others)])
         except Exception as error:
+            if len(requests) > 1 and not isinstance(error, UnavailableError):
+                for request in requests:  # so that it stays with the request that caused it
+                    self._serve([request])
+                return
             results = [error] * len(groups)
         self._loop.call_soon_threadsafe(self._answer, groups, results)
 

@@ -5,7 +5,7 @@ import pytest
 
 from monitor.cluster.batcher import GROUP, PostBatcher
 from monitor.engine.batch import Run
-from monitor.shard.errors import UnavailableError
+from monitor.shard.errors import UnavailableError, UnconfirmedError
 
 
 def send(behind, failure=None):
@@ -45,9 +45,13 @@ def test_other_partitions_and_widths_travel_apart():
     assert sorted(groups) == [["a", "b"], ["far"], ["first"], ["wide"]]
 
 
-@pytest.mark.parametrize(
-    ("failure", "shared"), [(UnavailableError("away"), True), (ValueError("bad"), False)]
-)
-def test_only_an_absent_owner_fails_the_posts_behind_a_call(failure, shared):
-    _, answers = send([("next", 0, 1)], failure)
-    assert answers == [failure, failure if shared else ((0, "next"), 0)]
+AWAY, UNKNOWN = UnavailableError("away"), UnconfirmedError("unknown")
+
+
+@pytest.mark.parametrize(("failure", "behind"), [(AWAY, AWAY), (UNKNOWN, ((0, "next"), 0))])
+def test_only_an_absent_owner_fails_the_posts_behind_a_call(failure, behind):
+    assert send([("next", 0, 1)], failure)[1] == [failure, behind]
+
+
+def test_the_posts_of_a_refused_group_are_left_to_go_alone():
+    assert send([], ValueError("one of them is bad"))[1] == [(None, 0)]
