@@ -1,6 +1,7 @@
 """A partition's messages, a bounded portion at a time. What a node has no room for stays in Kafka."""
 
 import logging
+import math
 import time
 from collections import deque
 from collections.abc import Callable
@@ -8,7 +9,7 @@ from collections.abc import Callable
 from confluent_kafka import Consumer, KafkaError, KafkaException, Message, TopicPartition
 
 from monitor.cluster.kafka import REQUEST, Kafka
-from monitor.cluster.messages import end_of
+from monitor.cluster.messages import end_of, offset_of
 
 log = logging.getLogger(__name__)
 
@@ -23,15 +24,22 @@ FETCHING = {
 
 
 class Feed:
-    """`lost` is told of the messages that Kafka dropped before they were read."""
+    """All messages, or only the `committed` ones. `lost` is told of those that Kafka dropped unread."""
 
-    def __init__(self, kafka: Kafka, partition: int, start: int, lost: Callable[[int], None]) -> None:
-        needed = {"group.id": kafka.group, "enable.auto.commit": False, "auto.offset.reset": "error"}
+    def __init__(
+        self, kafka: Kafka, partition: int, start: int, lost: Callable[[int], None], committed: bool
+    ) -> None:
+        needed = {
+            "group.id": kafka.group,
+            "enable.auto.commit": False,
+            "auto.offset.reset": "error",
+            "isolation.level": "read_committed" if committed else "read_uncommitted",
+            "enable.partition.eof": committed,  # nothing else tells that aborted messages have been passed
+        }
         self._consumer = kafka.client(Consumer, needed, FETCHING)
-        self._where, self._lost = TopicPartition(kafka.journal, partition, start), lost
-        self._consumer.assign([self._where])
+        self._where, self._lost = TopicPartition(kafka.journal, partition), lost
         self._fetched: deque[Message] = deque()
-        self.position = self._goal = start  # the goal is where the partition ended at the goal's time
+        self.seek(start)
         self._goal_time, self._took = time.monotonic(), 0.0
 
     @property
@@ -39,15 +47,25 @@ class Feed:
         """Seconds that a new message would wait to be read, going by those before it."""
         return max(self._took, time.monotonic() - self._goal_time)
 
-    def portion(self) -> list[Message]:
-        """The next messages, or none after a short wait."""
+    def seek(self, offset: int) -> None:
+        # The goal is where the partition ended at the goal's time.
+        self.position = self._goal = self._where.offset = offset
+        self._fetched.clear()
+        self._consumer.assign([self._where])
+
+    def portion(self, stop: float = math.inf) -> list[Message]:
+        """The next messages before the offset `stop`, or none after a short wait."""
         if not self._fetched and (first := self._consumer.poll(0.25)) is not None:
             self._fetched += [first, *self._consumer.consume(AT_ONCE, 0)]
         idle, messages, size = not self._fetched, [], 0
         while self._fetched and size < PORTION:
             message = self._fetched.popleft()
             if error := message.error():
-                self._mend(error)
+                self._mend(error, message)
+            elif offset_of(message) >= stop:
+                self._fetched.appendleft(message)
+                self.position = offset_of(message)
+                break
             else:
                 messages.append(message)
                 self.position, size = end_of(message), size + len(message)
@@ -61,8 +79,10 @@ class Feed:
     def close(self) -> None:
         self._consumer.close()
 
-    def _mend(self, error: KafkaError) -> None:
-        if error.code() == KafkaError._AUTO_OFFSET_RESET:
+    def _mend(self, error: KafkaError, message: Message) -> None:
+        if error.code() == KafkaError._PARTITION_EOF:
+            self.position = offset_of(message)
+        elif error.code() == KafkaError._AUTO_OFFSET_RESET:
             self._resume()
         elif error.fatal():
             raise KafkaException(error)
@@ -91,5 +111,4 @@ class Feed:
                 " The brokers have lost data",
                 *(where.partition, where.topic, end, position),
             )
-        self.position = self._goal = where.offset = min(max(position, first), end)
-        self._consumer.assign([where])
+        self.seek(min(max(position, first), end))

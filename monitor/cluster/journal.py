@@ -1,14 +1,15 @@
-"""The journal as one partition of a Kafka topic. A position is the offset of the next message.
+"""The journal as one partition of a Kafka topic.
 
-`append` only produces. Records are applied as they are read back, in Kafka's order, so what a former owner or
-any other producer writes is applied in the same way by every node that ever reads it.
+`append` only produces. Records are applied as they are read back, in the `Sequencer`'s order, so what a
+former owner or any other producer writes is applied in the same way by every node that ever reads it.
 """
 
 import logging
 import threading
+import time
 import uuid
-from collections.abc import Callable
-from contextlib import closing
+from collections.abc import Callable, Iterator
+from contextlib import suppress
 from itertools import groupby
 from typing import Any, Protocol
 
@@ -17,7 +18,8 @@ from confluent_kafka import KafkaError, KafkaException, Message, Producer
 from monitor.cluster import routing
 from monitor.cluster.feed import Feed
 from monitor.cluster.kafka import Kafka
-from monitor.cluster.messages import Assembler, Framed, end_of, parts
+from monitor.cluster.messages import Framed, end_of, offset_of, parts
+from monitor.cluster.sequencer import MARKER, Position, Sequencer, first_offset
 from monitor.engine.batch import Batch, Run
 from monitor.engine.records import Record, Tick
 from monitor.ingest import json_samples
@@ -29,6 +31,7 @@ log = logging.getLogger(__name__)
 
 DELIVERY = 20.0  # seconds for a record to reach Kafka and come back
 BEHIND = 5.0  # seconds of unread messages, past which a record is refused rather than queued behind them
+FAR = 100  # messages that are sooner skipped than read
 NOTHING = Tick(0, 0)  # changes no stream
 
 
@@ -61,38 +64,45 @@ def new_producer(kafka: Kafka) -> Producer:
     return kafka.client(Producer, needed, {"linger.ms": 0, "compression.type": "lz4"})
 
 
+class _StoppedError(Exception):
+    pass
+
+
 class KafkaJournal:
     numbered = False  # a record may come back after others that its writer had not seen
 
     def __init__(self, host: Host, partition: int, trim: Callable[[int], None]) -> None:
         self._host, self._partition, self._trim = host, partition, trim
-        self.assembler = Assembler()
+        self._committed_feed: Feed | None = None  # only once a producer has written
+        self._producing = threading.Lock()  # so that no marker comes between a record's parts
+        self._marked = -1, 0.0  # the markers read before the last was written, and until when to wait for it
         self.crash: Exception | None = None
         self._awaited: dict[str, Any] = {}  # by a record's id, what became of it
         self._answered = threading.Condition()
         self._stopped = threading.Event()
         self._thread = threading.Thread(target=self._work, name="journal", daemon=True)
 
-    def follow(self, after: int, apply: Apply) -> None:
+    def follow(self, after: Position, apply: Apply) -> None:
         """Returns at once. The records kept so far have been applied when the first `append` has."""
         self._position, self._apply = after, apply
-        self.feed = Feed(self._host.kafka, self._partition, after, self._host.count_lost)
+        self._sequencer = Sequencer(after, self._committed)
+        self.feed = self._open_feed(first_offset(after), committed=False)
         self._thread.start()
+
+    def _open_feed(self, start: int, committed: bool) -> Feed:
+        return Feed(self._host.kafka, self._partition, start, self._host.count_lost, committed)
 
     def append(self, records: list[Record]) -> list[Any]:
         if self._stopped.is_set():
             raise UnavailableError(f"partition {self._partition} has just gone to another node")
         if (delay := self.feed.delay) > BEHIND:
             raise UnavailableError(f"partition {self._partition} is {delay:.0f} s behind in its journal")
-        ids = [uuid.uuid4().hex for _ in records]
+        encoded = {uuid.uuid4().hex: encode(record) for record in records}  # all, before any is produced
         unknown = UnconfirmedError("Kafka has not confirmed the request")
-        awaited = self._awaited = dict.fromkeys(ids, unknown)
-        for id_, record in zip(ids, records, strict=True):
+        awaited = self._awaited = dict.fromkeys(encoded, unknown)
+        for id_, data in encoded.items():
             try:
-                for value, headers in parts(id_, encode(record)):
-                    self._host.producer.produce(
-                        self._host.kafka.journal, value, partition=self._partition, headers=headers
-                    )
+                self._produce(id_, data)
             except (BufferError, KafkaException) as error:
                 awaited[id_] = UnavailableError(f"cannot write the journal: {error}")
         with self._answered:
@@ -102,13 +112,20 @@ class KafkaJournal:
             )
         return list(awaited.values())
 
-    def lag(self) -> int:
-        """Messages that are yet to be read."""
-        return max(self._host.kafka.end(self._partition) - self.feed.position, 0)
+    def _produce(self, id_: str, data: bytes) -> None:
+        with self._producing:
+            for value, headers in parts(id_, data):
+                self._host.producer.produce(
+                    self._host.kafka.journal, value, partition=self._partition, headers=headers
+                )
 
-    def trim(self, position: int) -> None:
+    def lag(self) -> int:
+        """Messages that could be applied, and are not yet."""
+        return max(self._host.kafka.end(self._partition) - first_offset(self._position), 0)
+
+    def trim(self, position: Position) -> None:
         """Kafka drops old records by itself."""
-        self._trim(position)
+        self._trim(first_offset(position))
 
     def stop(self) -> None:
         """Read no more, and let nothing wait for its record."""
@@ -122,36 +139,71 @@ class KafkaJournal:
 
     def _work(self) -> None:
         try:
-            with closing(self.feed):
-                while not self._stopped.is_set():
-                    if self._host.crowded():
-                        self._stopped.wait(0.01)
-                    elif messages := self.feed.portion():
-                        self._take(messages)
+            while True:
+                self._take(self._read(self.feed))
+                self._mark()
+        except _StoppedError:
+            pass
         except Exception as error:
             self.crash = error
             self.stop()
+        for feed in filter(None, (self.feed, self._committed_feed)):
+            feed.close()
+
+    def _read(self, feed: Feed, *stop: int) -> list[Message]:
+        while self._host.crowded() and not self._stopped.wait(0.01):
+            pass
+        if self._stopped.is_set():
+            raise _StoppedError
+        return feed.portion(*stop)
+
+    def _committed(self, start: int, stop: int) -> Iterator[list[Message]]:
+        feed = self._committed_feed = self._committed_feed or self._open_feed(start, committed=True)
+        if start - feed.position > FAR:
+            feed.seek(start)
+        reached = feed.position
+        while reached <= (reached := feed.position) < stop:  # it goes back only if the brokers lost data
+            if messages := [message for message in self._read(feed, stop) if offset_of(message) >= start]:
+                yield messages
+
+    def _mark(self) -> None:
+        """Let in the producers' messages that are in no open transaction, and the records behind any."""
+        sequencer, (markers, deadline) = self._sequencer, self._marked
+        if sequencer.pending and (sequencer.markers != markers or time.monotonic() > deadline):
+            with suppress(BufferError, KafkaException):  # it is tried again after the next read
+                stable = self._host.kafka.end(self._partition)
+                if sequencer.held or stable > sequencer.pending.start:
+                    self._produce(MARKER, b"%d %d" % (stable, sequencer.read))
+                    self._marked = sequencer.markers, time.monotonic() + DELIVERY
 
     def _take(self, messages: list[Message]) -> None:
-        for kind, entries in groupby(self.assembler.take(messages), type):
-            if kind is Framed:
-                for entry in entries:
-                    self._take_record(entry)  # type: ignore[arg-type]
+        if messages and (offset := offset_of(messages[0])) < self._sequencer.read:  # the brokers lost data
+            self._sequencer, self._marked = Sequencer(offset, self._committed), (-1, 0.0)
+            if self._committed_feed:
+                self._committed_feed.seek(offset)
+        for entry in self._sequencer.take(messages):
+            if isinstance(entry, Framed):
+                self._take_record(entry)
             else:
-                self._take_json(list(entries))  # type: ignore[arg-type]
-        if self._position < end_of(messages[-1]) and not self.assembler.unfinished:
-            self._apply_at(end_of(messages[-1]), NOTHING)  # so that a checkpoint gets past what was set aside
+                self._take_json(entry)
+            self._move_on()
+        self._move_on()
 
-    def _apply_at(self, position: int, record: Record) -> Any:
-        self._position = position
-        return self._apply(position, record)
+    def _move_on(self) -> None:
+        """So that a checkpoint gets past markers, and past what was set aside."""
+        if self._position != self._sequencer.position():
+            self._apply_next(NOTHING)
+
+    def _apply_next(self, record: Record, before: int | None = None) -> Any:
+        self._position = self._sequencer.position(before)
+        return self._apply(self._position, record)
 
     def _take_record(self, entry: Framed) -> None:
         try:
             record = decode(entry.data, Record)
             if isinstance(record, Batch):
                 routing.check(record)
-            result = self._apply_at(end_of(entry.first), record)
+            result = self._apply_next(record)
         except Exception as error:  # every later owner would stumble on it too
             self._host.set_aside(entry.first, f"a node's record cannot be applied: {error}")
             result = error
@@ -176,16 +228,17 @@ class KafkaJournal:
             here, lambda pair: (pair[0].timestamp()[1], pair[1].values.shape[1], pair[1].channel_names)
         ):
             sources, some = zip(*alike, strict=True)
-            outcome = self._apply_at(end_of(sources[-1]), Batch.of(arrived * 1_000_000, some))
-            for run, reason in outcome.reasons.items():
+            outcome = self._apply_next(Batch.of(arrived * 1_000_000, some), end_of(sources[-1]))
+            failed = isinstance(outcome, Exception)
+            for run, reason in enumerate([str(outcome)] * len(some)) if failed else outcome.reasons.items():
                 self._host.set_aside(sources[run], reason)
 
     def _decode(self, message: Message) -> Run | None:
         try:
             if not (key := message.key()):
                 raise ValueError("the message has no key, which must be the stream's name")
-            if not 0 <= (time := message.timestamp()[1]) <= 1000 * json_samples.LATEST:
-                raise ValueError(f"the message's own timestamp, {time}, is not in Unix milliseconds")
+            if not 0 <= (arrived := message.timestamp()[1]) <= 1000 * json_samples.LATEST:
+                raise ValueError(f"the message's own timestamp, {arrived}, is not in Unix milliseconds")
             return json_samples.decode(key.decode(), message.value() or b"")
         except ValueError as error:
             self._host.set_aside(message, str(error))

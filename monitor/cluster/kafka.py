@@ -44,12 +44,12 @@ class Seldom(logging.Filter):
     """Lets one line of each kind through in ten seconds. A broker's absence would fill the log."""
 
     def __init__(self) -> None:
-        self._shown: dict[object, float] = {}
+        self._hidden: dict[object, float] = {}  # until when
 
     def filter(self, record: logging.LogRecord) -> bool:
-        if record.created - self._shown.get(record.msg, 0) < 10:
+        if time.monotonic() < self._hidden.get(record.msg, 0):
             return False
-        self._shown[record.msg] = record.created
+        self._hidden[record.msg] = time.monotonic() + 10
         return True
 
 
@@ -66,6 +66,19 @@ def read_properties(path: str) -> dict[str, str]:
     return dict(parser["kafka"])
 
 
+def _replicas(admin: AdminClient, brokers: list[int]) -> int:
+    """As many as the group's own commits have, since the default for new topics is mostly 1.
+
+    Redpanda and hosted brokers do not tell that, so there it is Kafka's default for the commits.
+    """
+    broker = ConfigResource(ResourceType.BROKER, str(next(iter(brokers), 0)))
+    try:
+        settings = admin.describe_configs([broker], request_timeout=STARTUP)[broker].result()
+        return int(settings["offsets.topic.replication.factor"].value)
+    except (KafkaException, KeyError, TypeError):
+        return 3 if len(brokers) >= 3 else 1  # Redpanda takes only odd numbers
+
+
 class Kafka:
     def __init__(self, brokers: str, cluster: str, properties: dict[str, str]) -> None:
         self.brokers, self.group, self._properties = brokers, cluster, properties
@@ -73,8 +86,9 @@ class Kafka:
             f"{cluster}.{t}" for t in ("journal", "alerts", "rejected")
         )
         self._last_error = ""
+        needed = {"group.id": cluster, "enable.auto.commit": False, "isolation.level": "read_committed"}
         # Not an admin client: librdkafka's can hang or crash the process while the group has no coordinator.
-        self._observer = self.client(Consumer, {"group.id": cluster, "enable.auto.commit": False})
+        self._observer = self.client(Consumer, needed)
         self._asking = threading.Lock()
 
     def client(
@@ -114,10 +128,7 @@ class Kafka:
         wanted = {self.journal: partitions, self.alerts: 1, self.rejected: 1}
         if not (missing := [name for name in wanted if name not in known.topics]):
             return
-        # As many replicas as the group's own commits have; the default for new topics is mostly 1.
-        broker = ConfigResource(ResourceType.BROKER, str(next(iter(known.brokers), 0)))
-        settings = admin.describe_configs([broker], request_timeout=STARTUP)[broker].result()
-        replicas = int(settings["offsets.topic.replication.factor"].value)
+        replicas = _replicas(admin, list(known.brokers))
         config = {"min.insync.replicas": str(replicas // 2 + 1), "message.timestamp.type": "LogAppendTime"}
         topics = [NewTopic(name, wanted[name], replicas, config=config) for name in missing]
         for creation in admin.create_topics(topics, request_timeout=STARTUP).values():
@@ -134,6 +145,6 @@ class Kafka:
         return {each.partition: Commit.of(each) for each in found}
 
     def end(self, partition: int) -> int:
-        """The offset that a partition's next message will have."""
+        """A partition's stable offset: where it ends, or where its oldest open transaction begins."""
         with self._asking:
             return self._observer.get_watermark_offsets(TopicPartition(self.journal, partition), REQUEST)[1]

@@ -1,16 +1,12 @@
 """The journal's messages: nodes' records, cut into parts that Kafka takes, among producers' JSON."""
 
-from __future__ import annotations
+from collections.abc import Iterator
+from typing import NamedTuple
 
-from collections.abc import Iterable, Iterator
-from typing import TYPE_CHECKING, NamedTuple
-
-if TYPE_CHECKING:
-    from confluent_kafka import Message
+from confluent_kafka import Message
 
 HEADER = "sigmawatch-part"  # "<the record's id> <this part's number> <how many parts>"
 PART = 900_000  # bytes; brokers take 1 MB by default
-HELD = 4 << 20  # bytes of producers' messages that may come between two parts of a record
 OVERHEAD = 200  # bytes that a message takes beside its value
 
 
@@ -29,12 +25,17 @@ def parts(id_: str, data: bytes) -> Iterator[tuple[bytes, dict[str, str | bytes 
         yield data[start : start + PART], {HEADER: f"{id_} {number} {len(starts)}"}
 
 
+def offset_of(message: Message) -> int:
+    return message.offset() or 0
+
+
 def end_of(message: Message) -> int:
     """The position after a message."""
-    return (message.offset() or 0) + 1
+    return offset_of(message) + 1
 
 
-def _frame(message: Message) -> tuple[str, int, int] | None:
+def frame_of(message: Message) -> tuple[str, int, int] | None:
+    """The three parts of `HEADER`, or None for a producer's message."""
     try:
         if not (headers := message.headers()):
             return None
@@ -45,46 +46,23 @@ def _frame(message: Message) -> tuple[str, int, int] | None:
 
 
 class Assembler:
-    """Gives the same entries in the same order to every reader, from whichever entry it starts after.
-
-    Producers' messages that land among a record's parts wait, and follow the record. A record counts for
-    nothing if another node's message comes before its last part, as when its writer has died, or if more
-    than `HELD` comes before its next.
+    """A record counts for nothing if another node's message comes before its last part, as when its writer
+    has died.
     """
 
     def __init__(self) -> None:
         self._id = ""
-        self._parts: list[Message] = []
-        self._held: list[Message] = []
-        self._size = 0  # of those held since the last part
+        self.parts: list[Message] = []  # of the record that is not whole yet
 
-    @property
-    def unfinished(self) -> bool:
-        return bool(self._parts)
-
-    def take(self, messages: Iterable[Message]) -> Iterator[Framed | Message]:
-        for message in messages:
-            if frame := _frame(message):
-                yield from self._take_part(message, *frame)
-            elif self._parts:
-                self._held.append(message)
-                self._size += OVERHEAD + len(message.key() or b"") + len(message.value() or b"")
-                if self._size > HELD:
-                    yield from self._release()
-            else:
-                yield message
-
-    def _take_part(self, message: Message, id_: str, number: int, count: int) -> Iterator[Framed | Message]:
-        if (id_, number) != (self._id, len(self._parts)):
-            yield from self._release()
+    def take(self, message: Message, id_: str, number: int, count: int) -> Framed | None:
+        """The record that this part completes, if any."""
+        if (id_, number) != (self._id, len(self.parts)):
+            self.parts = []
             if number:
-                return
-        self._id, self._size = id_, 0
-        self._parts.append(message)
-        if len(self._parts) >= count:
-            yield Framed(self._parts[0], id_, b"".join(part.value() or b"" for part in self._parts))
-            yield from self._release()
-
-    def _release(self) -> list[Message]:
-        held, self._held, self._parts = self._held, [], []
-        return held
+                return None
+        self._id = id_
+        self.parts.append(message)
+        if len(self.parts) < count:
+            return None
+        whole, self.parts = self.parts, []
+        return Framed(whole[0], id_, b"".join(part.value() or b"" for part in whole))

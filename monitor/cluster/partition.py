@@ -7,7 +7,7 @@ from contextlib import contextmanager, suppress
 
 from monitor.cluster.announcer import Announcer
 from monitor.cluster.checkpoints import SNAPSHOTS, Checkpoints
-from monitor.cluster.journal import NOTHING, Host, KafkaJournal
+from monitor.cluster.journal import Host, KafkaJournal
 from monitor.cluster.membership import NotOwnerError
 from monitor.cluster.snapshots import SharedSnapshots
 from monitor.shard.clock import Clock
@@ -54,8 +54,6 @@ class Partition:
         age = 0 if self.shard.overfull else max(PUBLISH_SECONDS, self.shard.view.active / STREAMS_A_SECOND)
         always = self._checkpoints.scores.untidy or self.shard.overfull  # then no record would start one
         await asyncio.to_thread(self.shard.checkpoint, age, always)
-        if self.journal.assembler.unfinished:  # if its writer has died, any other record ends the wait
-            self.shard.submit(NOTHING).add_done_callback(asyncio.Future.exception)
 
     @contextmanager
     def serving(self) -> Iterator[Shard]:

@@ -6,8 +6,8 @@ from hypothesis import example, given
 from hypothesis import strategies as st
 
 from monitor.cluster.journal import KafkaJournal
+from monitor.cluster.sequencer import Sequencer
 from monitor.engine.admission import admit
-from monitor.engine.batch import Batch
 from monitor.shard.shard import empty_engine
 
 bodies = st.fixed_dictionaries(
@@ -27,12 +27,10 @@ def read(messages, cuts):
     (catalog, _), aside = empty_engine(), []
     host = SimpleNamespace(partitions=1, set_aside=lambda message, _: aside.append(message.offset()))
     journal = KafkaJournal(host, 0, trim=None)
-    journal._position, journal._apply = (
-        0,
-        lambda _, record: isinstance(record, Batch) and admit(catalog, record),
-    )
+    journal._position, journal._sequencer = 0, Sequencer(0, None)
+    journal._apply = lambda _, record: admit(catalog, record)
     for start, stop in pairwise(cuts):
-        journal._take(messages[start:stop])
+        journal._take_json(messages[start:stop])
     return catalog.definitions, catalog.gates["samples"].tolist(), sorted(aside)
 
 

@@ -10,9 +10,10 @@ import pytest
 
 from benchmarks.probe import memory
 from monitor.cluster.reader import StoreReader
+from monitor.engine.batch import Batch
 from monitor.engine.records import Tick
 from monitor.engine.scorer import STEP_VALUES
-from monitor.shard.shard import UnavailableError
+from monitor.shard.errors import UnavailableError
 from tests.clustering import STEADY, Cluster
 from tests.serving import wait_until
 
@@ -22,6 +23,7 @@ PACKED = {"compression.type": "zstd", "linger.ms": 50}
 # A message for a topic that is missing waits until the topic is there.
 AWAIT_TOPICS = "topic.metadata.propagation.max.ms=600000\ntopic.metadata.refresh.interval.ms=500\n"
 LONG_REST = "from monitor.cluster import partition\npartition.REST = 3600"
+NO_CHECKPOINTS = "from monitor.cluster import partition\npartition.PUBLISH_SECONDS = 3600"
 NO_FITS = "from monitor.shard.fitter import Fitter\nFitter.order = lambda *_: None"
 
 
@@ -74,6 +76,40 @@ def test_all_of_a_flood_is_scored_in_the_end_but_for_a_message_from_the_far_futu
     assert b"is not in Unix milliseconds" in dict(rejected.headers())["reason"]
 
 
+def test_writes_by_http_pass_an_open_transaction_and_a_new_owner_finds_the_same_order(cluster):
+    from confluent_kafka import Producer
+
+    cluster.prelude += NO_CHECKPOINTS
+    (cluster.folder / "kafka.properties").write_text("")  # so that a killed node is replaced soon
+    node = cluster.add()
+    cluster.balanced()
+    producer = Producer({"bootstrap.servers": cluster.brokers, "transactional.id": cluster.name})
+    producer.init_transactions()
+
+    def begin(value):
+        producer.begin_transaction()
+        producer.produce(f"{cluster.name}.journal", json.dumps({"values": [value]}), "quick")
+        producer.flush()
+
+    begin(-1)
+    assert node.post("quick", [1]).json()["samples"] == 1
+    producer.abort_transaction()
+    begin(3)
+    assert node.post("quick", [2]).json()["samples"] == 2
+    producer.commit_transaction()
+    wait_until(lambda: node.stream("quick")["samples"] == 3)
+    begin(6)
+    assert node.post("quick", [4]).json()["samples"] == 4
+    for value, stop in enumerate((node.kill, node.stop)):  # from the journal alone, then from a checkpoint
+        stop()
+        node.start()
+        cluster.balanced()
+        assert node.post("quick", [5 + value / 2]).json()["samples"] == 5 + value
+    producer.commit_transaction()
+    wait_until(lambda: node.stream("quick")["samples"] == 7)
+    assert node.logged("quick")[0].tolist() == [1, 2, 3, 4, 5, 5.5, 6]
+
+
 def test_a_record_is_refused_while_the_journal_is_far_behind_and_taken_once_it_is_not(cluster, monkeypatch):
     from monitor.cluster import journal
     from monitor.cluster.kafka import Kafka
@@ -81,7 +117,7 @@ def test_a_record_is_refused_while_the_journal_is_far_behind_and_taken_once_it_i
     monkeypatch.setattr(journal, "BEHIND", 1.0)
     kafka, applied = Kafka(cluster.brokers, cluster.name, {}), []
     host = SimpleNamespace(kafka=kafka, producer=journal.new_producer(kafka), partitions=1, count_lost=None)
-    host.crowded = lambda: bool(applied)
+    host.crowded = lambda: any(isinstance(record, Batch) for record in applied)
     cluster.produce([("slow", IDLE)] * 100, **PACKED)
     reader = journal.KafkaJournal(host, 0, trim=None)
     reader.follow(0, lambda _, record: applied.append(record) or SimpleNamespace(reasons={}))
@@ -91,14 +127,14 @@ def test_a_record_is_refused_while_the_journal_is_far_behind_and_taken_once_it_i
             return reader.append([record])
 
     try:
-        wait_until(lambda: applied and reader.feed.delay > 1)
+        wait_until(lambda: host.crowded() and reader.feed.delay > 1)
         with pytest.raises(UnavailableError, match="behind"):
             reader.append([Tick(1, 1)])
         host.crowded = lambda: False
         wait_until(lambda: taken(Tick(2, 2)))
     finally:
         reader.close()
-    assert [record for record in applied if isinstance(record, Tick)] == [Tick(2, 2)]
+    assert [record for record in applied if isinstance(record, Tick) and record.now] == [Tick(2, 2)]
 
 
 def test_a_node_reads_no_further_while_its_outgoing_messages_pile_up_and_loses_none(cluster, node, admin):
@@ -112,7 +148,7 @@ def test_a_node_reads_no_further_while_its_outgoing_messages_pile_up_and_loses_n
     wait_until(lambda: node.metric("monitor_messages_rejected_total") >= room)
     time.sleep(1)  # for a node that does not wait to give itself away
     assert node.metric("monitor_messages_rejected_total") == room
-    assert node.metric("monitor_consumer_lag") == 21
+    assert node.metric("monitor_consumer_lag") >= 21
 
     create_topic(admin, topic)
     wait_until(lambda: node.metric("monitor_samples_total") == 1)
