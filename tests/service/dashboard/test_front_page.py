@@ -59,7 +59,8 @@ def test_from_empty_through_an_outage_with_a_token_behind_a_proxys_prefix(visit,
         assert recipe.startswith(f"curl {url}/v1/")
         program("curl")
         subprocess.run(f"{recipe} -sf --oauth2-bearer {TOKEN}", shell=True, check=True)
-        expect(page.get_by_role("heading", name="All quiet")).to_be_visible()
+        expect(page.get_by_role("heading", name="Nothing is being watched")).to_be_visible()
+        expect(page.locator("#watching")).to_have_text("Watching 0 of 1 stream: 1 warming up.")
 
         page.get_by_role("link", name="pump-1").click()
         expect(page.locator("#period")).to_contain_text("by sample index")

@@ -2,7 +2,7 @@
 
 import { address, followLinks } from "./address.js";
 import { get, streamPath } from "./api.js";
-import { byId, fill } from "./dom.js";
+import { byId, fill, h } from "./dom.js";
 import { showOverview } from "./overview.js";
 import { entitle, poll, refreshAll } from "./polling.js";
 import { openStream, showStream } from "./stream.js";
@@ -13,10 +13,10 @@ function reveal(id) {
   for (const article of document.querySelectorAll("article")) article.hidden = article.id !== id;
 }
 
-async function showFront(signal) {
-  const { total } = await get("v1/streams", { limit: 0 }, signal);
-  if (total) await showOverview(total, signal);
-  reveal(total ? "overview" : "empty");
+async function showFront(status, signal) {
+  const any = Object.values(status.streams).some(Boolean);
+  if (any) await showOverview(status, signal);
+  reveal(any ? "overview" : "empty");
 }
 
 async function showNamed(id, signal) {
@@ -31,11 +31,16 @@ async function showNamed(id, signal) {
   }
 }
 
-async function countOpen(id, signal) {
+async function showHeader({ problems, watched }, id, signal) {
+  fill(
+    byId("problems"),
+    problems.map(({ message }) => h("p.note.critical", {}, message)),
+  );
   const { total } = await get("v1/alerts", { active: true, limit: 0 }, signal);
-  fill(byId("open-count"), total ? counted(total, "open alert") : "No open alerts");
-  byId("open-count").className = `badge ${total ? "warning" : "idle"}`;
-  entitle(`${total ? `(${total}) ` : ""}${id ? `${id} · ` : ""}`);
+  const calm = watched ? "No open alerts" : "Nothing watched";
+  fill(byId("open-count"), total ? counted(total, "open alert") : problems.length ? "Needs attention" : calm);
+  byId("open-count").className = `badge ${total || problems.length ? "warning" : "idle"}`;
+  entitle(`${total || problems.length ? `(${total || "!"}) ` : ""}${id ? `${id} · ` : ""}`);
 }
 
 function arrive() {
@@ -43,9 +48,13 @@ function arrive() {
   refreshAll();
 }
 
-poll((signal) => {
+poll(async (signal) => {
   const { stream } = address();
-  return Promise.all([countOpen(stream, signal), stream ? showNamed(stream, signal) : showFront(signal)]);
+  const status = await get("v1/status", {}, signal);
+  await Promise.all([
+    showHeader(status, stream, signal),
+    stream ? showNamed(stream, signal) : showFront(status, signal),
+  ]);
 }, 2);
 
 followLinks(arrive);

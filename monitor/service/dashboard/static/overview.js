@@ -3,7 +3,7 @@
 import { AlertTable } from "./alerts.js";
 import { BASE } from "./api.js";
 import { byId, fill, h } from "./dom.js";
-import { counted } from "./words.js";
+import { count, counted } from "./words.js";
 
 const RECIPES = {
   "Any program": `curl ${BASE}v1/streams/pump-1/samples \\\n  -H 'Content-Type: application/json' -d '{"values": [20.1, 20.4, 19.9]}'`,
@@ -15,11 +15,23 @@ const RECIPES = {
 const open = new AlertTable(byId("open-alerts"), "Open alerts", 10);
 const all = new AlertTable(byId("all-alerts"), "Alert history", 20);
 
-export async function showOverview(streams, signal) {
+/** "3 of 10 streams are watched: 6 warming up, 1 failed." Expired streams are history, and do not count. */
+function watching({ watched, streams: { warming, fitting, failed, scoring } }) {
+  const others = { "warming up": warming + fitting, failed, "silent or ended": scoring - watched };
+  const why = Object.entries(others).flatMap(([state, many]) => (many > 0 ? `${count(many)} ${state}` : []));
+  const all = counted(warming + fitting + failed + scoring, "stream");
+  return why.length ? `Watching ${count(watched)} of ${all}: ${why.join(", ")}.` : `Watching ${all}.`;
+}
+
+export async function showOverview(status, signal) {
   const [total] = await Promise.all([open.show({ active: true }, signal), all.show({}, signal)]);
   open.section.hidden = !total;
-  fill(byId("headline"), total ? counted(total, "open alert") : "All quiet");
-  fill(byId("watching"), `Watching ${counted(streams, "stream")}.`);
+  const calm = status.watched ? "All quiet" : "Nothing is being watched";
+  fill(
+    byId("headline"),
+    total ? counted(total, "open alert") : status.problems.length ? "Needs attention" : calm,
+  );
+  fill(byId("watching"), watching(status));
 }
 
 fill(
