@@ -29,7 +29,7 @@ class Checkpoints:
         self.scores, self.snapshots, self._shelf = (
             store.section(kind, partition) for kind in ("scores", "snapshots", "checkpoints")
         )
-        self._sequence = 0
+        self._sequence, self._restored = 0, ""
 
     def restore(self, committed: str = "") -> None:
         """Copy the newest checkpoint to the folder, if there is one. `committed` is the one Kafka names.
@@ -50,7 +50,11 @@ class Checkpoints:
             (self.folder / file).write_bytes(databases[file])
             with closing(sqlite3.connect(self.folder / file)) as db:
                 db.execute("PRAGMA journal_mode = WAL")
-        self._sequence = int(name.partition("-")[0])
+        self._sequence, self._restored = int(name.partition("-")[0]), name
+
+    def outdated(self) -> bool:
+        """Whether there is a newer checkpoint than the one that was restored."""
+        return max(self._marked(), default="") > self._restored
 
     def _marked(self) -> list[str]:
         return [stem(name) for name in self._shelf.names() if name.endswith(COMMITTED)]

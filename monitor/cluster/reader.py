@@ -1,14 +1,16 @@
 """Reads a cluster's score log from its store, without Kafka, whether or not the nodes run."""
 
 import tempfile
-from collections.abc import Callable
+from collections import defaultdict
+from collections.abc import Callable, Iterator, Sequence
+from functools import partial
 from pathlib import Path
 from typing import Any, Self, TypeVar
 
 import pyarrow as pa
 
 from monitor.cluster.checkpoints import Checkpoints
-from monitor.cluster.routing import partition_of
+from monitor.cluster.routing import partition_of, partitions_of
 from monitor.cluster.store import MANIFEST, POINTER, open_store
 from monitor.storage.folder import Folder
 from monitor.storage.store import LOG, Store
@@ -54,6 +56,7 @@ class StoreReader:
                 copy = Checkpoints(self._store, partition, Path(tempfile.mkdtemp(dir=self._copies.name)))
                 copy.restore()
                 self._folders[partition] = Folder(Store(copy.folder, copy.scores))
+                self._folders[partition].store.log.outdated = copy.outdated
             return question(self._folders[partition])
         except FileNotFoundError:
             if attempts == 1:
@@ -72,6 +75,20 @@ class StoreReader:
 
     def describe(self, name: str) -> dict[str, Any]:
         return self._about(name, lambda folder: folder.describe(name))
+
+    def _by_partition(self, names: Sequence[str]) -> dict[int, list[str]]:
+        homes = defaultdict(list)
+        for name, partition in zip(names, partitions_of(list(names), self._partitions).tolist(), strict=True):
+            homes[partition].append(name)
+        return homes
+
+    def describe_all(self, names: Sequence[str]) -> list[dict[str, Any]]:
+        return [self.describe(name) for name in names]
+
+    def samples(self, names: Sequence[str]) -> Iterator[pa.Table]:
+        for partition, some in self._by_partition(names).items():
+            for portion in self._ask(partition, partial(Folder.portions, names=some)):
+                yield self._ask(partition, partial(Folder.portion, portion=portion))
 
     def rows(self, name: str, start: int = 0, limit: int | None = None) -> pa.Table:
         return self._about(name, lambda folder: folder.rows(name, start, limit))

@@ -18,9 +18,9 @@ import msgspec
 import pyarrow.fs
 
 from monitor.engine.rows import Rows
-from monitor.jit.arrays import Records
 from monitor.storage.database import FORMAT
-from monitor.storage.segments import Namer, Ranges, Segment, Shelf, UnreachableError
+from monitor.storage.extents import Extents
+from monitor.storage.segments import Names, Shelf, UnreachableError
 
 MANIFEST = "cluster.json"
 POINTER = "store.uri"  # the file in a node's data folder that names its store
@@ -56,53 +56,39 @@ class SharedShelf(Shelf):
 
     @contextmanager
     def _reading(self) -> Iterator[None]:
-        try:
-            yield
-        except OSError:
-            self.require_reachable()
-            raise
+        with super()._reading():
+            try:
+                yield
+            except OSError as error:
+                self.require_reachable()
+                if _is_outage(error):
+                    raise UnreachableError(f"the store {self._store} cannot be reached: {error}") from error
+                raise
 
-    def read(self, segment: Segment, wanted: Ranges) -> Rows | None:
-        try:
-            with self._reading():
-                return super().read(segment, wanted)
-        except (UnreachableError, FileNotFoundError):
-            raise
-        except OSError:  # the store answers now, but may not have a moment ago
-            with self._reading():
-                return super().read(segment, wanted)
-
-    def write(self, name: str, channels: int, parts: Iterable[Rows], name_of: Namer) -> Records:
+    def write(self, name: str, channels: int, parts: Iterable[Rows], names_of: Names) -> Extents:
         """Never into an empty mount point, where the file would be gone once the store is back."""
         self.require_reachable()
-        directory = super().write(name, channels, parts, name_of)
+        extents = super().write(name, channels, parts, names_of)
         self.require_reachable()
-        return directory
+        return extents
 
     def get(self, name: str) -> bytes:
-        with self._reading(), self.filesystem.open_input_stream(self._path(name)) as source:
+        with self._reading(), self.filesystem.open_input_stream(self.path(name)) as source:
             return source.read()
 
     def put(self, name: str, data: bytes | memoryview) -> None:
-        path = self._path(name)
-        if self.filesystem.type_name == "local":
-            self.filesystem.create_dir(self.root)
-        with self.filesystem.open_output_stream(self._draft(path)) as sink:
+        with self._creating(name) as path, self.filesystem.open_output_stream(path) as sink:
             sink.write(data)
-        self._publish(path)
 
     def _draft(self, path: str) -> str:
-        draft = super()._draft(path)
-        return draft if draft == path else f"{draft}.{self.writer}"
+        return f"{super()._draft(path)}.{self.writer}"
 
     def delete(self, name: str) -> None:
         self.untidy = True
 
     def names(self) -> list[str]:
         self.require_reachable()
-        everything = pyarrow.fs.FileSelector(self.root, allow_not_found=True, recursive=True)
-        files = (info.path for info in self.filesystem.get_file_info(everything) if info.is_file)
-        return [path.removeprefix(f"{self.root}/") for path in files]
+        return super().names()
 
     def sweep(self, names: list[str], kept: list[str]) -> None:
         """Delete those of `names` that are neither `kept` nor drafts of such."""
@@ -112,7 +98,9 @@ class SharedShelf(Shelf):
                 super().delete(name)
 
     def manifest(self) -> Manifest | None:
-        if not self.filesystem.get_file_info(self._path(MANIFEST)).is_file:
+        # With a policy for one prefix, S3 refuses to say that a key is not there, but does list the prefix.
+        listed = self.filesystem.get_file_info(pyarrow.fs.FileSelector(self.root, allow_not_found=True))
+        if MANIFEST not in (info.base_name for info in listed):
             return None
         found = msgspec.json.decode(self.get(MANIFEST), type=Manifest)
         if found.format > FORMAT:
@@ -120,6 +108,11 @@ class SharedShelf(Shelf):
                 f"{self.root} has format {found.format}, and this sigmawatch reads formats 1 to {FORMAT}"
             )
         return found
+
+
+def _is_outage(error: OSError) -> bool:
+    """The store answers now, but may not have a moment ago. Arrow tells why only in its message."""
+    return "AWS Error" in str(error) and "ACCESS_DENIED" not in str(error)
 
 
 def stem(name: str) -> str:

@@ -1,8 +1,10 @@
 """The history of alerts: a row for each, rewritten as it grows and closes, with a column for each field."""
 
 import sqlite3
+from collections.abc import Sequence
 from itertools import repeat
 from operator import itemgetter
+from typing import NamedTuple
 
 import numpy as np
 
@@ -10,6 +12,7 @@ from monitor.alerts.episode import EPISODE
 from monitor.alerts.notes import SILENT
 from monitor.engine.events import Alerts
 from monitor.storage.database import replace_rows
+from monitor.storage.streams import matching
 
 SCHEMA = """
 CREATE TABLE alerts (
@@ -21,7 +24,20 @@ CREATE INDEX alerts_by_time ON alerts (fired_at)
 _FIELDS = EPISODE.names or ()
 
 
-def _quoted(fields: tuple[str, ...] | list[str]) -> str:
+class AlertFilter(NamedTuple):
+    """Conditions that an alert must all meet."""
+
+    severities: Sequence[int] = ()  # one of these, if any are given
+    since: int | None = None  # Unix nanoseconds: it was open at some moment from `since` to `until`
+    until: int | None = None
+    words: Sequence[str] = ()  # its stream's name holds each, in any letter case
+    active: bool = False  # it is open
+
+
+EVERY = AlertFilter()
+
+
+def _quoted(fields: Sequence[str]) -> str:
     return ", ".join(f'"{field}"' for field in fields)
 
 
@@ -65,18 +81,30 @@ def write(db: sqlite3.Connection, now: float, changes: list[tuple[int, Alerts]])
     replace_rows(db, table, sorted(rows, key=itemgetter(0)))  # by stream, so each page is visited once
 
 
-def read(db: sqlite3.Connection, stream: int | None, start: int = 0, limit: int = -1) -> tuple[Alerts, int]:
+def _where(stream: int | None, wanted: AlertFilter) -> tuple[str, list[object]]:
+    conditions = {"stream = ?": stream, "(open OR end_at >= ?)": wanted.since, "fired_at <= ?": wanted.until}
+    clauses = [clause for clause, argument in conditions.items() if argument is not None]
+    arguments: list[object] = [argument for argument in conditions.values() if argument is not None]
+    if wanted.severities:
+        clauses.append(f"severity IN ({', '.join('?' * len(wanted.severities))})")
+        arguments += wanted.severities
+    if wanted.words:
+        condition, words = matching(wanted.words)
+        clauses.append(f"stream IN (SELECT number FROM definitions WHERE {condition})")
+        arguments += words
+    return " AND ".join([*clauses, "open" if wanted.active else "1"]), arguments
+
+
+def read(
+    db: sqlite3.Connection, stream: int | None, start: int, limit: int, wanted: AlertFilter
+) -> tuple[Alerts, int]:
     """A page of one stream's alerts or of all, newest first, and how many there are."""
-    where, order = (
-        ("", "fired_at DESC") if stream is None else ("WHERE stream = :stream", "fired DESC, silent DESC")
-    )
-    arguments = {"stream": stream, "start": start, "limit": limit}
+    where, arguments = _where(stream, wanted)
+    order = "fired_at DESC" if stream is None else "fired DESC, silent DESC"
     fields = sorted(_columns(db).intersection(_FIELDS))
-    query = (
-        f"SELECT stream, {_quoted(fields)} FROM alerts {where} ORDER BY {order} LIMIT :limit OFFSET :start"
-    )
-    found = db.execute(query, arguments).fetchall()
+    query = f"SELECT stream, {_quoted(fields)} FROM alerts WHERE {where} ORDER BY {order} LIMIT ? OFFSET ?"
+    found = db.execute(query, [*arguments, limit, start]).fetchall()
     alerts = Alerts(np.array([row[0] for row in found], np.int32), np.zeros(len(found), EPISODE))
     for field, cells in zip(fields, list(zip(*found, strict=True))[1:], strict=False):
         alerts.episodes[field] = _column(cells, EPISODE[field])
-    return alerts, db.execute(f"SELECT count(*) FROM alerts {where}", arguments).fetchone()[0]
+    return alerts, db.execute(f"SELECT count(*) FROM alerts WHERE {where}", arguments).fetchone()[0]

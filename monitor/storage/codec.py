@@ -7,6 +7,7 @@ fields within one format: it is decoded with the fields that were stored, and `w
 import functools
 from typing import Any
 
+import cramjam
 import msgspec
 import numpy as np
 
@@ -46,3 +47,11 @@ def _decoder(kind: Any) -> msgspec.msgpack.Decoder[Any]:
 
 def decode(data: bytes, kind: Any) -> Any:
     return _decoder(kind).decode(data)
+
+
+def compress(value: object) -> bytes:
+    return bytes(cramjam.zstd.compress(encode(value), level=1))
+
+
+def decompress(data: bytes, kind: Any = Any) -> Any:
+    return decode(bytes(cramjam.zstd.decompress(data)), kind)

@@ -1,6 +1,6 @@
 """Reads a data folder, while its service runs or after it has stopped."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 from typing import Any, Self
 
@@ -9,40 +9,47 @@ import pyarrow as pa
 
 from monitor.alerts.alert import Alert
 from monitor.alerts.notes import SILENT
-from monitor.alerts.severity import SEVERITIES, severity
+from monitor.alerts.summary import Subject
 from monitor.engine.admission_state import SECOND
 from monitor.engine.definition import Definition
 from monitor.engine.events import Alerts
 from monitor.engine.records import UnknownStreamError
-from monitor.storage.recent import END
+from monitor.engine.rows import LATE
+from monitor.storage import scan
+from monitor.storage.extents import BEGINNING, END, Ranges, Times
 from monitor.storage.scorelog import as_table
-from monitor.storage.segments import Ranges
 from monitor.storage.store import LOG, Store
 
 
 def describe_alerts(found: Alerts, definition_of: Callable[[int], Definition]) -> list[dict[str, Any]]:
     """Alerts as the API gives them. Where one began before it fired, only the score log has `start_time`."""
     described = []
-    for number, episode, level in zip(
-        found.streams.tolist(), found.episodes, severity(found.episodes), strict=True
-    ):
-        stream, alert = definition_of(number), Alert.of(episode)
+    for number, episode in zip(found.streams.tolist(), found.episodes, strict=True):
+        stream = definition_of(number)
+        names, settings = stream.channel_names, stream.settings
+        alert = Alert.of(episode, Subject(stream.name, settings.counter, names, settings.detector == "auto"))
         fired_time = int(episode["fired_at"]) / SECOND
-        names = stream.channel_names
         described.append(
             {
                 "id": f"{stream.name}#{alert.fired}{'-silent' * bool(episode['kind'] == SILENT)}",
                 "stream": stream.name,
                 "kind": alert.kind,
-                "severity": SEVERITIES[level],
+                "severity": alert.severity,
                 "start": alert.start,
                 "fired": alert.fired,
+                "paged": alert.paged,
                 "end": alert.end,
                 "start_time": fired_time if alert.start == alert.fired else None,
                 "fired_time": fired_time,
+                "paged_time": None if alert.paged is None else int(episode["paged_at"]) / SECOND,
                 "end_time": None if alert.end is None else int(episode["end_at"]) / SECOND,
                 "peak": alert.peak,
                 "threshold": float(episode["threshold"]),
+                "observed": alert.observed,
+                "expected": alert.expected,
+                "lower": alert.lower,
+                "upper": alert.upper,
+                "summary": alert.summary,
                 "outcome": alert.outcome,
                 "blame": [{"channel": channel, "name": names and names[channel]} for channel in alert.blame],
             }
@@ -71,15 +78,46 @@ class Folder:
         return self.store.streams.all_names()
 
     def describe(self, name: str) -> dict[str, Any]:
-        return self.find(name).describe()
+        """As the API does, but for what only the engine knows."""
+        return self.describe_all([name])[0]
+
+    def _find_all(self, names: Sequence[str]) -> list[Definition]:
+        found = {stream.name: stream for stream in self.store.streams.by_name(names)}
+        try:
+            return [found[name] for name in names]
+        except KeyError as error:
+            raise UnknownStreamError(*error.args) from None
+
+    def describe_all(self, names: Sequence[str]) -> list[dict[str, Any]]:
+        return [
+            stream.describe() | {"origins": dict.fromkeys(stream.overrides.given(), "api")}
+            for stream in self._find_all(names)
+        ]
 
     def rows(self, name: str, start: int = 0, limit: int | None = None) -> pa.Table:
-        """Up to `limit` rows from the index `start`, or from the oldest one that is kept."""
+        """The rows with the `limit` indices from `start`, or from the next one that is kept."""
+        stream, log = self.find(name), self.store.log
+        start = max(start, log.first_index(stream, max(start, 0)) or 0)
+        return as_table(log.read_stream(stream, start, END if limit is None else start + limit))
+
+    def between(
+        self, name: str, since: int = BEGINNING, until: int = END, late_only: bool = False
+    ) -> pa.Table:
+        """The rows between two Unix nanoseconds, inclusive, in order of time. A late one's index is -1."""
         stream = self.find(name)
-        if limit is None:
-            return as_table(self.store.log.read_stream(stream, start, END))
-        start = max(start, self.store.log.first_index(stream) or 0)
-        return as_table(self.store.log.read_stream(stream, start, start + limit))
+        wanted = Ranges.of([stream.number], LATE, 0 if late_only else END)
+        rows = self.store.log.read(max(stream.channels, 1), wanted, Times.between(since, until))
+        return as_table(scan.by_time(rows, rows.times))
+
+    def portions(self, names: Sequence[str]) -> list[scan.Portion]:
+        return scan.portions(self.store.log, self._find_all(names))
+
+    def portion(self, portion: scan.Portion) -> pa.Table:
+        return scan.read(self.store.log, portion)
+
+    def samples(self, names: Sequence[str]) -> Iterator[pa.Table]:
+        """All rows of these streams, late ones too, in tables as `scan.read` gives them."""
+        return map(self.portion, self.portions(names))
 
     def alerts(self, stream: str) -> list[dict[str, Any]]:
         """All of a stream's alerts, newest first."""
@@ -102,12 +140,13 @@ class Folder:
             )
             high = low.copy()
             np.maximum.at(high, slots[now], starts[pending[now]] + 1)
-            rows = self.store.log.read(int(widths[0]), Ranges(streams, low, high))
+            rows = self.store.log.read(int(widths[0]), Ranges(streams, low, high), bands=False)
             for position in pending[now].tolist():
                 first, stop = np.searchsorted(
                     rows.streams, found.streams[position] + np.arange(2, dtype=np.int32)
                 )
-                if first < stop and first <= (row := first + starts[position] - rows.indices[first]) < stop:
+                row = first + rows.indices[first:stop].searchsorted(starts[position])
+                if row < stop and rows.indices[row] == starts[position]:
                     described[position]["start_time"] = int(rows.times[row]) / SECOND
             pending, widths = pending[~now], widths[~now]
         return described

@@ -8,12 +8,12 @@ import ast
 import sqlite3
 from typing import Any
 
-import cramjam
-import msgspec
 import numpy as np
 from numpy.lib.format import descr_to_dtype
 
-from monitor.storage.codec import encode, table_of
+from monitor.storage import clock, late, repair
+from monitor.storage.codec import compress, decode, decompress, encode, table_of
+from monitor.storage.segments import Shelf
 
 Columns = dict[str, np.ndarray]
 
@@ -86,18 +86,33 @@ def _upgrade_alerts(db: sqlite3.Connection) -> None:
     )
 
 
-def upgrade_log(db: sqlite3.Connection) -> None:
-    _upgrade_alerts(db)
+def _upgrade_definitions(db: sqlite3.Connection, admission: Columns) -> None:
     for column in ("archived", "deleted"):
         db.execute(f"ALTER TABLE definitions ADD COLUMN {column} INTEGER DEFAULT 0")
-    for row, stream in db.execute("SELECT rowid, data FROM definitions").fetchall():
-        if msgspec.msgpack.decode(stream)["deleted"]:
-            db.execute("UPDATE definitions SET deleted = 1 WHERE rowid = ?", (row,))
+    db.execute(late.SCHEMA)
+    for row, data in db.execute("SELECT rowid, data FROM definitions").fetchall():
+        old = decode(data, Any)
+        new, number = _definition(old, admission), old["number"]
+        db.execute(
+            "UPDATE definitions SET data = ?, deleted = ? WHERE rowid = ?", (encode(new), old["deleted"], row)
+        )
+        if old["settings"]["counter"] and number < len(admission["samples"]):
+            db.execute(
+                "REPLACE INTO without_readings VALUES (?, ?)", (number, int(admission["samples"][number]))
+            )
+
+
+def upgrade_log(db: sqlite3.Connection, shelf: Shelf) -> None:
+    _upgrade_alerts(db)
+    admission: Columns = dict.fromkeys(("samples", "last_time"), np.empty(0))
     for (data,) in db.execute("SELECT data FROM checkpoint").fetchall():
-        old = msgspec.msgpack.decode(cramjam.zstd.decompress(data))
+        old = decompress(data)
         admission = _columns(old["gates"])
-        packed = bytes(cramjam.zstd.compress(encode(_checkpoint(old, admission)), level=1))
-        db.execute("UPDATE checkpoint SET data = ?", (packed,))
-        for row, stream in db.execute("SELECT rowid, data FROM definitions").fetchall():
-            new = _definition(msgspec.msgpack.decode(stream), admission)
-            db.execute("UPDATE definitions SET data = ? WHERE rowid = ?", (encode(new), row))
+        repair.survey_files(db, shelf, _columns(old["scorer"]["progress"])["position"])
+        db.execute("UPDATE checkpoint SET data = ?", (compress(_checkpoint(old, admission)),))
+    _upgrade_definitions(db, admission)
+    db.execute(clock.SCHEMA)
+    db.execute(  # it goes on from the wall clock's last stamp
+        """INSERT INTO clock SELECT coalesce(max(stamp), 0)
+        FROM (SELECT newest AS stamp FROM files UNION ALL SELECT written FROM alerts)"""
+    )

@@ -3,10 +3,17 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from monitor.jit.arrays import Ints
+from monitor.engine.rows import LATE
+from monitor.jit.arrays import Floats, Ints
 from monitor.jit.compiler import kernel
 
-STREAM, INDEX, TIME, SCORE, VALUES = range(5)  # STREAM has the generation on top
+# KEY has the generation on top, and below it twice the stream's number, plus one unless the row is late.
+# From VALUES on, each channel has four words: its value and its band.
+KEY, INDEX, TIME, SCORE, READING, VALUES = range(6)
+NAN = int(np.array(np.nan).view(np.int64))
+# Adding this many times a band's width to a number, and taking it off again, rounds the number to a power of
+# two near 1/4096 of the width, at any scale and offset. The bits below are then zero, and take no room.
+ROUNDING = 2.0**40
 
 
 @kernel(_nrt=False)
@@ -17,53 +24,70 @@ def pack(
     times: Ints,
     values: Ints,
     scores: Ints,
+    bands: Ints,
+    readings: Ints,
     words: Ints,
     total: int,
 ) -> int:
-    """Returns `total` plus all the words, wrapping around. Values and scores come as their bits."""
+    """Returns `total` plus all the words, wrapping around. Floats come as their bits."""
     for row in range(len(streams)):
-        words[row, STREAM] = stream = np.int64(generations[row]) << 32 | streams[row]
-        words[row, INDEX], words[row, TIME], words[row, SCORE] = indices[row], times[row], scores[row]
-        total += stream + indices[row] + times[row] + scores[row]
+        key = np.int64(generations[row]) << 32 | 2 * np.int64(streams[row]) + (indices[row] != LATE)
+        reading = readings[row] if len(readings) else NAN
+        words[row, KEY], words[row, INDEX], words[row, TIME] = key, indices[row], times[row]
+        words[row, SCORE], words[row, READING] = scores[row], reading
+        total += key + indices[row] + times[row] + scores[row] + reading
         for channel in range(values.shape[1]):
-            words[row, VALUES + channel] = values[row, channel]
+            at = VALUES + 4 * channel
+            words[row, at] = values[row, channel]
             total += values[row, channel]
+            for part in range(3):
+                words[row, at + 1 + part] = word = bands[row, channel, part] if len(bands) else NAN
+                total += word
     return total
 
 
 @kernel(_nrt=False)
 def unpack(
     words: Ints,
+    floats: Floats,
     chosen: NDArray[np.uint32],
     streams: NDArray[np.int32],
     generations: NDArray[np.int32],
     indices: Ints,
     times: Ints,
-    values: Ints,
-    scores: Ints,
+    values: Floats,
+    scores: Floats,
+    bands: Floats,
+    readings: Floats,
 ) -> None:
-    """The `chosen` rows as columns again."""
-    for row, at in enumerate(chosen):
-        streams[row], generations[row] = np.int32(words[at, STREAM]), words[at, STREAM] >> 32
-        indices[row], times[row], scores[row] = words[at, INDEX], words[at, TIME], words[at, SCORE]
+    """The `chosen` rows as columns again, with their bands rounded. `floats` is a view of `words`."""
+    for row, source in enumerate(chosen):
+        streams[row], generations[row] = (words[source, KEY] & 0xFFFFFFFF) >> 1, words[source, KEY] >> 32
+        indices[row], times[row] = words[source, INDEX], words[source, TIME]
+        scores[row], readings[row] = floats[source, SCORE], floats[source, READING]
         for channel in range(values.shape[1]):
-            values[row, channel] = words[at, VALUES + channel]
+            at = VALUES + 4 * channel
+            values[row, channel] = floats[source, at]
+            shift = ROUNDING * (floats[source, at + 3] - floats[source, at + 2])
+            shift = shift if shift < 1e300 else 0.0
+            for part in range(3):
+                bands[row, channel, part] = floats[source, at + 1 + part] + shift - shift
 
 
 @kernel(_nrt=False)
-def counting_sort(streams: NDArray[np.int32], places: Ints, order: NDArray[np.uint32]) -> int:
-    """A stable `argsort` of the streams that are not negative. Returns how many those are.
+def counting_sort(keys: NDArray[np.int32], places: Ints, order: NDArray[np.uint32]) -> int:
+    """A stable `argsort` of the keys that are not negative. Returns how many those are.
 
-    `places` starts as zeros, one for each stream number.
+    `places` starts as zeros, one for each key.
     """
-    for stream in streams:
-        if stream >= 0:
-            places[stream] += 1
+    for key in keys:
+        if key >= 0:
+            places[key] += 1
     size = 0
-    for stream in range(len(places)):
-        places[stream], size = size, size + places[stream]
-    for row, stream in enumerate(streams):
-        if stream >= 0:
-            order[places[stream]] = row
-            places[stream] += 1
+    for key in range(len(places)):
+        places[key], size = size, size + places[key]
+    for row, key in enumerate(keys):
+        if key >= 0:
+            order[places[key]] = row
+            places[key] += 1
     return size

@@ -1,4 +1,4 @@
-"""Scored rows that are in no Parquet file yet.
+"""Rows that are in no Parquet file yet.
 
 They go to the end of a plain file, one for each width and checkpoint. It is never synced, since the journal
 can make it again, so under load it is deleted before the system gets round to writing it.
@@ -6,6 +6,7 @@ can make it again, so under load it is deleted before the system gets round to w
 
 import mmap
 import os
+import threading
 from collections import deque
 from collections.abc import Iterator
 from contextlib import suppress
@@ -15,40 +16,48 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from monitor.engine.rows import Numbers, Rows
+from monitor.engine.rows import LATE, Numbers, Rows
 from monitor.jit.arrays import Ints
-from monitor.storage.packing import INDEX, STREAM, TIME, VALUES, counting_sort, pack, unpack
-from monitor.storage.segments import Ranges
+from monitor.storage.extents import BEGINNING, END, Ranges, Times
+from monitor.storage.packing import INDEX, KEY, NAN, READING, TIME, VALUES, counting_sort, pack, unpack
 
-END = np.iinfo(np.int64).max
-SEAL = -1  # the stream of a row that ends a step, whose INDEX is the sum of the words of all samples so far
-PART = 1 << 18  # words in memory at a time
-SORTED = 1 << 17  # values sorted at a time: whole row groups, and enough to seldom wait for the GIL
-
-
-def _bits(rows: Rows) -> tuple[np.ndarray, ...]:
-    return *rows[:4], rows.values.view(np.int64), rows.scores.view(np.int64)
+SEAL = -1  # the key of a row that ends a step, whose INDEX is the sum of the words of all samples so far
+BLOCK = 1 << 14  # rows that a reader looks through, or passes over, at a time
+SORTED = 1 << 16  # values sorted at a time: whole row groups, and enough to seldom wait for the GIL
+SUFFIX, FORMAT_1 = ".words", ".rows"
 
 
 def seal(rows: Rows, checksum: int) -> Ints:
     """The words of one step, given the checksum of those before it."""
-    sealed = np.empty((rows.size + 1, VALUES + rows.channels), np.int64)
-    total = pack(*_bits(rows), sealed, checksum)
+    sealed = np.empty((rows.size + 1, VALUES + 4 * rows.channels), np.int64)
+    total = pack(*rows[:4], *(column.view(np.int64) for column in rows[4:]), sealed, checksum)
     sealed[-1] = 0
     sealed[-1, :TIME] = SEAL, total
     return sealed
 
 
-def _streams(words: Ints) -> Numbers:
-    return words[:, STREAM].astype(np.int32)
+def _keys(words: Ints) -> Numbers:
+    return words[:, KEY].astype(np.int32)
 
 
 def _pick(words: Ints, chosen: NDArray[np.uint32]) -> Rows:
-    rows = Rows.empty(words.shape[1] - VALUES, len(chosen))
+    size, channels = len(chosen), (words.shape[1] - VALUES) // 4
+    rows = Rows.empty(channels, size)._replace(bands=np.empty((size, channels, 3)), readings=np.empty(size))
     words = words.view()
     words.flags.writeable = False  # as a mapped file is, so that the kernel has one signature
-    unpack(words, chosen, *_bits(rows))
+    unpack(words, words.view(np.float64), chosen, *rows)
     return rows
+
+
+def by_stream(words: Ints) -> Iterator[Rows]:
+    """The rows of sealed steps, sorted by stream and index, in parts of a bounded size."""
+    keys = _keys(words)
+    order = np.empty(len(keys), np.uint32)
+    order = order[: counting_sort(keys, np.zeros(keys.max() + 1, np.int64), order)]
+    del keys
+    step = max(4 * SORTED // (words.shape[1] - VALUES), 1)
+    for start in range(0, len(order), step):
+        yield _pick(words, order[start : start + step])
 
 
 def _create(path: str, flags: int) -> int:
@@ -56,55 +65,69 @@ def _create(path: str, flags: int) -> int:
     return os.open(path, flags | os.O_CREAT, 0o666)
 
 
-def _map(path: Path, channels: int) -> Ints:
-    """A file's whole rows. They stay readable after it is deleted."""
-    width = VALUES + channels
-    with path.open("rb") as file:
-        size = file.seek(0, os.SEEK_END) // (8 * width) * (8 * width)
-        data = mmap.mmap(file.fileno(), size, access=mmap.ACCESS_READ) if size else b""
-    return np.frombuffer(data, np.int64).reshape(-1, width)
-
-
-def _sound(words: Ints, path: Path) -> Ints:
-    """The rows up to the last seal."""
-    seals = np.flatnonzero(words[:, STREAM] == SEAL)
-    if not len(seals):
-        return words[:0]
-    words = words[: seals[-1] + 1]
-    if words.sum() != words[seals].sum(initial=words[-1, INDEX]):
-        raise OSError(f"{path} is damaged, as after a power cut: start the service anew to rebuild it")
+def _widened(old: Ints) -> Ints:
+    """Format 1's words, which had neither late rows nor readings nor bands, as today's."""
+    words = np.full((len(old), VALUES + 4 * (old.shape[1] - READING)), NAN)
+    words[:, :READING], words[:, VALUES::4] = old[:, :READING], old[:, READING:]
+    words[:, KEY] += _keys(old) + 1
     return words
 
 
-def by_stream(words: Ints) -> Iterator[Rows]:
-    """The rows of sealed steps, sorted, in parts of a bounded size."""
-    streams = _streams(words)
-    order = np.empty(len(streams), np.uint32)
-    order = order[: counting_sort(streams, np.zeros(streams.max() + 1, np.int64), order)]
-    del streams
-    step = max(SORTED // (words.shape[1] - VALUES), 1)
-    for start in range(0, len(order), step):
-        yield _pick(words, order[start : start + step])
+class RecentFile:
+    """A file as a reader sees it. Its rows stay readable after it is deleted."""
 
+    def __init__(self, path: Path) -> None:
+        self.path = path
+        self.first, self.channels = map(int, path.stem.split("-"))  # its first step, and its width
+        self.damage = ""
+        self._size, self._words = 0, np.empty((0, 0), np.int64)  # bytes, and what they hold
+        self._spans: dict[int, Ints] = {}  # by block: the bounds of late rows' times, and of the others'
 
-def find(files: list[Ints], wanted: Ranges) -> Iterator[Rows]:
-    """The wanted rows of some files, in ever larger parts from the newest back."""
-    starts, stops = np.zeros((2, wanted.streams[-1] + 2), np.int64)
-    starts[wanted.streams], stops[wanted.streams] = wanted.starts, wanted.stops
-    count = 1024
-    for rest in reversed(files):
-        while len(rest):
-            rest, words = rest[:-count], rest[-count:]
-            streams = _streams(words)
+    def load(self, verify: bool) -> Ints:
+        """Map the file's whole rows. With `verify`, those up to the last seal, or none if that fails."""
+        is_old = self.path.suffix == FORMAT_1
+        width = READING + self.channels if is_old else VALUES + 4 * self.channels
+        with self.path.open("rb") as file:
+            size = file.seek(0, os.SEEK_END) // (8 * width) * (8 * width)
+            if size == self._size:
+                return self._words
+            data = mmap.mmap(file.fileno(), size, access=mmap.ACCESS_READ) if size else b""
+        words = np.frombuffer(data, np.int64).reshape(-1, width)
+        if verify:
+            seals = np.flatnonzero(words[:, KEY] == SEAL)
+            words = words[: seals.max(initial=-1) + 1]
+            if len(words) and words.sum() != words[seals].sum(initial=words[-1, INDEX]):
+                self.damage = f"{self.path} is damaged, as after a power cut: the service rebuilds it"
+                words = words[:0]
+        self._size, self._words = size, _widened(words) if is_old else words
+        return self._words
+
+    def _meets(self, start: int, block: Ints, times: Times) -> bool:
+        """Late rows have bounds of their own, or every block would span from the backlog to the present."""
+        if start not in self._spans:
+            real, late = block[:, KEY] != SEAL, block[:, INDEX] == LATE
+            kinds = block[real & late, TIME], block[real & ~late, TIME]
+            self._spans[start] = np.array([(t.min(initial=END), t.max(initial=BEGINNING)) for t in kinds])
+        return bool(times.meet(*self._spans[start].T).any())
+
+    def find(self, wanted: Ranges, times: Times | None = None) -> Iterator[Rows]:
+        """The wanted rows, in parts from the newest back."""
+        words = self._words
+        for start in reversed(range(0, len(words), BLOCK)):
+            block = words[start : start + BLOCK]
+            if times and len(block) == BLOCK and not self._meets(start, block, times):
+                continue
+            streams = _keys(block) >> 1
             near = np.flatnonzero((streams >= wanted.streams[0]) & (streams <= wanted.streams[-1]))
-            streams, indices = streams[near], words[near, INDEX]
-            near = near[(starts[streams] <= indices) & (indices < stops[streams])]
-            if len(near):
-                yield _pick(words, near.astype(np.uint32))
-            count = min(4 * count, PART)
+            if times:
+                near = near[times.meet(*[block[near, TIME]] * 2)]
+            slots, indices = wanted.streams.searchsorted(streams[near]), block[near, INDEX]
+            inside = (wanted.starts[slots] <= indices) & (indices < wanted.stops[slots])
+            if len(near := near[inside & (wanted.streams[slots] == streams[near])]):
+                yield _pick(block, near.astype(np.uint32))
 
 
-class _File(NamedTuple):
+class _Written(NamedTuple):
     first: int  # step
     channels: int
     size: int = 0  # bytes, as far as its writer has come
@@ -114,25 +137,28 @@ class _File(NamedTuple):
 class Recent:
     def __init__(self, folder: Path, writable: bool) -> None:
         self._folder, self._writable = folder, writable
-        self._growing: dict[int, _File] = {}  # by width
-        self._whole: deque[_File] = deque()
+        self._growing: dict[int, _Written] = {}  # by width
+        self._whole: deque[_Written] = deque()
+        self._seen: dict[Path, RecentFile] = {}
+        self._loading = threading.Lock()
         if writable:
             folder.mkdir(exist_ok=True)
             for file in self._listed():
-                self._path(file).unlink()
+                file.path.unlink()
 
-    def _path(self, file: _File) -> Path:
-        return self._folder / f"{file.first}-{file.channels}.rows"
+    def _path(self, file: _Written) -> Path:
+        return self._folder / f"{file.first}-{file.channels}{SUFFIX}"
 
-    def _listed(self) -> list[_File]:
-        names = (path.stem.split("-") for path in self._folder.glob("[0-9]*-[0-9]*.rows"))
-        return sorted(_File(int(first), int(channels)) for first, channels in names)
+    def _listed(self) -> list[RecentFile]:
+        paths = (path for path in self._folder.glob("[0-9]*-[0-9]*") if path.suffix in (SUFFIX, FORMAT_1))
+        self._seen = seen = {path: self._seen.get(path) or RecentFile(path) for path in paths}
+        return sorted(seen.values(), key=lambda file: file.first)
 
     def append(self, step: int, parts: list[Rows]) -> None:
         """Rows of different widths. A call that failed can be repeated: it writes over what it left."""
         grown = {}
         for rows in parts:
-            file = self._growing.get(rows.channels) or _File(step, rows.channels)
+            file = self._growing.get(rows.channels) or _Written(step, rows.channels)
             words = seal(rows, file.checksum)
             with open(self._path(file), "r+b", opener=_create) as sink:
                 sink.seek(file.size)
@@ -154,28 +180,28 @@ class Recent:
             parts = [self._read_whole(file) for file in files if file.channels == channels]
             yield channels, by_stream(np.concatenate(parts) if len(parts) > 1 else parts[0])
 
-    def _read_whole(self, file: _File) -> Ints:
+    def _read_whole(self, file: _Written) -> Ints:
         """With every row, or not at all: the journal is trimmed on the strength of it."""
-        path = self._path(file)
-        words = _sound(_map(path, file.channels), path)
+        words = RecentFile(path := self._path(file)).load(verify=True)
         if words.nbytes != file.size:
-            raise OSError(f"{path} has been cut short: restart the service to rebuild it")
+            raise OSError(f"{path} is damaged: restart the service to rebuild it")
         return words
 
     def forget(self, step: int) -> None:
         while self._whole and self._whole[0].first <= step:
             self._whole.popleft()
-        for file in self._listed():
-            if file.first <= step:
-                with suppress(PermissionError):  # on Windows, while it is being read: it goes the next time
-                    self._path(file).unlink()
+        covered = [file.path for file in self._listed() if file.first <= step]
+        for path in covered:
+            self._seen.pop(path, None)
+            with suppress(PermissionError):  # on Windows, while it is being read: it goes the next time
+                path.unlink()
 
-    def view(self, channels: int) -> dict[int, Ints]:
-        """The files of one width as they are now, by their first step."""
-        found = {}
+    def view(self, channels: int) -> list[RecentFile]:
+        """The files of one width as they are now, oldest first."""
+        found = []
         for file in self._listed():
             if file.channels == channels:
-                with suppress(FileNotFoundError):  # a checkpoint has just covered it
-                    words = _map(path := self._path(file), channels)
-                    found[file.first] = words if self._writable else _sound(words, path)
+                with self._loading, suppress(FileNotFoundError):  # a checkpoint has just covered it
+                    file.load(verify=not self._writable)
+                    found.append(file)
         return found

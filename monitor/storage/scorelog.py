@@ -1,25 +1,43 @@
-"""Every scored row: the recent ones in plain files, the rest in Parquet, and one reader for both."""
+"""Every logged row: the recent ones in plain files, the rest in Parquet, and one reader for both."""
 
+import logging
 import sqlite3
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 
 import numpy as np
 import pyarrow as pa
 
 from monitor.engine.definition import Definition
 from monitor.engine.rows import Rows
+from monitor.storage.codec import compress, decompress
 from monitor.storage.database import Database
-from monitor.storage.recent import END, Recent, find
-from monitor.storage.segments import EXTENT, TIMESTAMP, Namer, Ranges, Segment, Shelf, new_name
+from monitor.storage.extents import END, Extents, Ranges, Times, in_order
+from monitor.storage.recent import Recent, RecentFile
+from monitor.storage.segments import (
+    TIMESTAMP,
+    DamagedError,
+    Names,
+    Segment,
+    Shelf,
+    UnreachableError,
+    band_columns,
+    group_size,
+    new_name,
+    reading_column,
+)
+
+log = logging.getLogger(__name__)
 
 SCHEMA = """
 CREATE TABLE files (name TEXT PRIMARY KEY, channels INTEGER, oldest REAL, newest REAL, directory BLOB);
 CREATE TABLE strays (name TEXT PRIMARY KEY)
 """
+GROUPS = 8  # row groups that are decoded at a time
+NAMED = 5  # streams that a report of damage names
 
 
-def _range(stream: Definition, start: int, stop: int) -> Ranges:
-    return Ranges(np.array([stream.number], np.int32), np.array([start]), np.array([stop]))
+class ReplacedError(FileNotFoundError):
+    """A file was merged into another, or retired, since the reader looked it up."""
 
 
 def filed_step(db: sqlite3.Connection) -> int:
@@ -27,102 +45,203 @@ def filed_step(db: sqlite3.Connection) -> int:
     return db.execute("SELECT coalesce(max(step), 0) FROM checkpoint").fetchone()[0]
 
 
+def register(db: sqlite3.Connection, segment: Segment) -> None:
+    db.execute(
+        "REPLACE INTO files VALUES (?, ?, ?, ?, ?)", (*segment[:4], compress(segment.extents._asdict()))
+    )
+
+
 def as_table(rows: Rows) -> pa.Table:
-    """One stream's rows as the API and the reports give them."""
-    bounds = np.arange(rows.size + 1, dtype=np.int32) * rows.channels
+    """Rows as the API and the reports give them. A value, or a part of a band, is a list of channels."""
+    bounds = pa.array(np.arange(rows.size + 1, dtype=np.int32) * rows.channels)
+    lists = {
+        name: pa.ListArray.from_arrays(bounds, column.reshape(-1))
+        for name, column in {"value": rows.values, **band_columns(rows)}.items()
+    }
     return pa.table(
         {
             "index": rows.indices,
             "generation": rows.generations,
             "timestamp": pa.array(rows.times, TIMESTAMP),
-            "value": pa.ListArray.from_arrays(bounds, rows.values.reshape(-1)),
+            "value": lists.pop("value"),
             "score": rows.scores,
+            **lists,
+            "reading": reading_column(rows),
         }
     )
 
 
 class ScoreLog:
-    """A file counts once `files` names it. `strays` names those that are being written, or were replaced."""
+    """A file counts once `files` names it. `strays` names those that are being written, or were replaced.
 
-    def __init__(self, database: Database, shelf: Shelf, recent: Recent) -> None:
-        self._database, self.shelf, self.recent = database, shelf, recent
+    A row's place comes from its index alone, never from its file's. Rows that cannot be read are left out,
+    and `damaged` tells of each such file.
+    """
+
+    def __init__(self, database: Database, shelf: Shelf, recent: Recent, names: Names) -> None:
+        self._database, self.shelf, self.recent, self._names = database, shelf, recent, names
         self._segments: dict[str, Segment] = {}
+        self._errors: dict[str, type[OSError]] = {}
+        self.damaged: dict[str, str] = {}  # by a file's name, what is wrong and what it held
+        self.outdated: Callable[[], bool] = bool  # for a copy of the database: whether there is a newer one
 
     def segments(self, db: sqlite3.Connection) -> list[Segment]:
         """The files, oldest first."""
         known, current = self._segments, {}
-        for (name,) in db.execute("SELECT name FROM files").fetchall():
-            if name in known:
-                current[name] = known[name]
-            else:
-                *head, directory = db.execute("SELECT * FROM files WHERE name = ?", (name,)).fetchone()
-                current[name] = Segment(*head, np.frombuffer(directory, EXTENT))  # type: ignore[call-arg]
+        for (name,) in db.execute("SELECT name FROM files ORDER BY oldest, rowid").fetchall():
+            if (segment := known.get(name)) is None:
+                *head, packed = db.execute("SELECT * FROM files WHERE name = ?", (name,)).fetchone()
+                segment = Segment._make([*head, Extents(**decompress(packed, dict[str, np.ndarray]))])
+            current[name] = segment
         self._segments = current
-        return sorted(current.values(), key=lambda segment: segment.oldest)
+        return list(current.values())
 
-    def read(self, channels: int, wanted: Ranges) -> Rows:
-        """The wanted rows, sorted by stream and index."""
-        try:
-            return self._read(channels, wanted)
-        except FileNotFoundError:  # it was merged into another file meanwhile
-            return self._read(channels, wanted)
-
-    def read_stream(self, stream: Definition, start: int = 0, stop: int = END) -> Rows:
-        return self.read(max(stream.channels, 1), _range(stream, start, stop))
-
-    def first_index(self, stream: Definition) -> int | None:
-        """A stream's oldest logged sample: retention may have removed those before it."""
-        segments, recent = self._parts(max(stream.channels, 1), _range(stream, 0, END))
-        for segment in segments:
-            position = np.searchsorted(segment.streams, stream.number)
-            if position < len(segment.streams) and segment.streams[position] == stream.number:
-                return int(segment.directory["first"][position])
-        return min((int(rows.indices[0]) for rows in recent), default=None)
-
-    def _parts(self, channels: int, wanted: Ranges) -> tuple[list[Segment], Iterator[Rows]]:
-        """The files and the recent rows. Rows leave the latter only once in the former, hence the order."""
-        view = self.recent.view(channels)
+    def _sources(self, channels: int) -> tuple[list[Segment], list[RecentFile]]:
+        """Rows leave the recent files only once they are in the others, hence the order."""
+        recent = self.recent.view(channels)
         with self._database.read() as db:
             segments = [segment for segment in self.segments(db) if segment.channels == channels]
             filed = filed_step(db)
-        return segments, find([words for first, words in view.items() if first > filed], wanted)
+        recent = [file for file in recent if file.first > filed]
+        for file in recent:
+            if file.damage:
+                self._report(file.path.name, file.damage)
+        return segments, recent
 
-    def _read(self, channels: int, wanted: Ranges) -> Rows:
-        segments, recent = self._parts(channels, wanted)
-        filed = [rows for segment in segments if (rows := self.shelf.read(segment, wanted)) is not None]
-        lacking = int(np.maximum(wanted.stops - wanted.starts, 0).sum()) - sum(rows.size for rows in filed)
-        newest_first = []
-        while lacking > 0 and (rows := next(recent, None)) is not None:
-            newest_first.append(rows)
+    def read(
+        self,
+        channels: int,
+        wanted: Ranges,
+        times: Times | None = None,
+        bands: bool = True,
+        strict: bool = False,
+    ) -> Rows:
+        """The wanted rows, sorted by stream and index. With `times`, only those that have such a timestamp.
+
+        Without `bands`, those may be left out. With `strict`, an error that may pass is raised.
+        """
+        while True:
+            segments, recent = self._sources(channels)
+            try:
+                parts = [
+                    rows if times is None else times.among(rows)
+                    for segment in segments
+                    for rows in self.read_file(segment, segment.extents.select(wanted, times), bands, strict)
+                ]
+                break
+            except ReplacedError:
+                if self.outdated():
+                    raise
+        lacking = np.maximum(wanted.stops.astype(float) - wanted.starts, 0).sum() - sum(p.size for p in parts)
+        found = (rows for file in reversed(recent) for rows in file.find(wanted, times))
+        filed = len(parts)
+        while (lacking > 0 or wanted.starts.min(initial=0) < 0) and (rows := next(found, None)) is not None:
+            parts.insert(filed, rows)
             lacking -= rows.size
-        return Rows.join([Rows.empty(channels), *filed, *reversed(newest_first)]).by_stream()
+        return in_order(Rows.join([Rows.empty(channels), *parts]))
 
-    def file_recent(self, step: int, now: float, name_of: Namer) -> list[Segment]:
+    def read_stream(self, stream: Definition, start: int = 0, stop: int = END, **options: bool) -> Rows:
+        return self.read(max(stream.channels, 1), Ranges.of([stream.number], start, stop), None, **options)
+
+    def read_file(
+        self,
+        segment: Segment,
+        extents: Extents,
+        bands: bool = True,
+        strict: bool = False,
+        groups: int = GROUPS,
+    ) -> Iterator[Rows]:
+        """Those of some extents that can be read, in parts."""
+        for _, some in extents.split(extents.rows // (groups * group_size(segment.channels))):
+            try:
+                rows = self.shelf.read(segment, some, bands)
+            except OSError as error:
+                self._note(segment, error)
+                if isinstance(error, DamagedError) and groups > 1:  # the other row groups may be sound
+                    yield from self.read_file(segment, some, bands, strict, 1)
+                elif strict and not isinstance(error, DamagedError | FileNotFoundError):
+                    raise
+            else:
+                if self._errors.get(segment.name, DamagedError) is not DamagedError:  # the file is back
+                    self._forget(segment.name)
+                yield rows
+
+    def check(self) -> None:
+        """Look for files that are missing or cut short, before a reader comes upon them."""
+        with self._database.read() as db:
+            segments = self.segments(db)
+        for segment in segments:
+            try:
+                self.shelf.check(segment.name)
+            except OSError as error:
+                self._note(segment, error)
+
+    def _note(self, segment: Segment, error: OSError) -> None:
+        """Report a file that cannot be read, or raise if the file is not at fault."""
+        if isinstance(error, UnreachableError):
+            raise error
+        if segment.name in self.damaged and not isinstance(error, FileNotFoundError):
+            return
+        with self._database.read() as db:
+            counts = db.execute("SELECT 1 FROM files WHERE name = ?", (segment.name,)).fetchone()
+        if not counts or self.outdated():
+            raise ReplacedError(f"{self.shelf.path(segment.name)} has been replaced") from error
+        extents, streams = segment.extents, np.unique(segment.extents.streams).tolist()
+        names = ", ".join(map(repr, self._names(streams[:NAMED])))
+        names += f" and {len(streams) - NAMED:,} more streams" * (len(streams) > NAMED)
+        fault = "is missing" if isinstance(error, FileNotFoundError) else f"cannot be read ({error})"
+        self._errors[segment.name] = type(error)
+        path = self.shelf.path(segment.name)
+        self._report(segment.name, f"{path} {fault}; it held {extents.size:,} samples of {names}")
+
+    def _report(self, name: str, damage: str) -> None:
+        if name not in self.damaged and self.damaged.setdefault(name, damage) is damage:
+            log.error("the score log's file %s", damage)
+
+    def _forget(self, name: str) -> None:
+        self.damaged.pop(name, None)
+        self._errors.pop(name, None)
+
+    def filed(self, channels: int, wanted: Ranges) -> Iterator[Extents]:
+        """Where the wanted rows are in each Parquet file."""
+        return (segment.extents.select(wanted) for segment in self._sources(channels)[0])
+
+    def first_index(self, stream: Definition, start: int = 0) -> int | None:
+        """A stream's first logged sample from `start` on: retention or damage may have taken some."""
+        wanted = Ranges.of([stream.number], start)
+        segments, recent = self._sources(max(stream.channels, 1))
+        for segment, extents in sorted(
+            ((segment, some) for segment in segments if (some := segment.extents.select(wanted)).size),
+            key=lambda pair: pair[1].firsts[0],
+        ):
+            if segment.name not in self.damaged:
+                return int(extents.firsts[0])
+            if readable := [int(rows.indices.min()) for rows in self.read_file(segment, extents, False)]:
+                return min(readable)
+        return min((int(rows.indices[0]) for file in recent for rows in file.find(wanted)), default=None)
+
+    def file_recent(self, step: int, now: float) -> list[Segment]:
         """Write the recent rows up to `step` to files, for `swap` to put in their place."""
         with self._database.read() as db:
             filed = filed_step(db)
-        return [
-            self.write(channels, now, now, parts, name_of)
-            for channels, parts in self.recent.between(filed, step)
-        ]
+        return [self.write(channels, now, now, parts) for channels, parts in self.recent.between(filed, step)]
 
-    def write(
-        self, channels: int, oldest: float, newest: float, parts: Iterable[Rows], name_of: Namer
-    ) -> Segment:
+    def write(self, channels: int, oldest: float, newest: float, parts: Iterable[Rows]) -> Segment:
         """A new file that does not count yet."""
         name = new_name(channels)
         with self._database.write() as db:
             db.execute("INSERT INTO strays VALUES (?)", (name,))
         try:
-            return Segment(name, channels, oldest, newest, self.shelf.write(name, channels, parts, name_of))
+            return Segment(
+                name, channels, oldest, newest, self.shelf.write(name, channels, parts, self._names)
+            )
         except OSError:
-            self.shelf.delete(name)
+            self.remove_strays([name])
             raise
 
     def swap(self, db: sqlite3.Connection, added: list[Segment], removed: list[Segment]) -> None:
         for new in added:
-            row = (new.name, new.channels, new.oldest, new.newest, new.directory.tobytes())
-            db.execute("INSERT INTO files VALUES (?, ?, ?, ?, ?)", row)
+            register(db, new)
             db.execute("DELETE FROM strays WHERE name = ?", (new.name,))
         for old in removed:
             db.execute("DELETE FROM files WHERE name = ?", (old.name,))
@@ -135,5 +254,6 @@ class ScoreLog:
                 names = [name for (name,) in db.execute("SELECT name FROM strays").fetchall()]
         for name in names:
             self.shelf.delete(name)
+            self._forget(name)
         with self._database.write() as db:
             db.executemany("DELETE FROM strays WHERE name = ?", zip(names))

@@ -4,7 +4,8 @@ import functools
 import os
 import posixpath
 import uuid
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import NamedTuple
 
@@ -13,64 +14,68 @@ import pyarrow as pa
 import pyarrow.fs
 import pyarrow.parquet as pq
 
-from monitor.engine.rows import Numbers, Rows, expand
-from monitor.jit.arrays import Ints, Records
+from monitor.engine.rows import NO_BANDS, NO_READINGS, Numbers, Rows, expand
+from monitor.jit.arrays import Floats, Ints
 from monitor.storage.database import FORMAT
+from monitor.storage.extents import Extents, Ranges, chained  # noqa: F401
 
 GROUP_VALUES = 1 << 15  # in a row group, which is the least that a read decodes
 SYNC_BYTES = 2 << 20  # of a growing file at a time, since the journal's syncs queue behind each
 TIMESTAMP = pa.timestamp("ns", "UTC")
-# A file's directory has one extent for each stream in it, in the order of its rows.
-EXTENT = np.dtype([("stream", "<i4"), ("count", "<i4"), ("first", "<i8")])
+BAND = ("expected", "lower", "upper")
 
 Namer = Callable[[int], str]
+Names = Callable[[list[int]], list[str]]  # of the streams with these numbers
 
 
 class UnreachableError(OSError):
     """A shelf on another machine does not answer just now, which says nothing of its files."""
 
 
-class Ranges(NamedTuple):
-    """Of each stream, in ascending order, the samples from `start` up to `stop`."""
-
-    streams: Numbers
-    starts: Ints
-    stops: Ints
+class DamagedError(OSError):
+    """A file was read, and is not what was written."""
 
 
-class Segment:
+class Segment(NamedTuple):
     """A file, and where in it each stream's rows are."""
 
-    def __init__(self, name: str, channels: int, oldest: float, newest: float, directory: Records) -> None:
-        self.name, self.channels, self.directory = name, channels, directory
-        self.oldest, self.newest = oldest, newest  # when its rows were first written, in Unix seconds
-        self.streams = directory["stream"].copy()
-        self.ends = np.cumsum(directory["count"], dtype=np.int32)
-        self.size = int(self.ends[-1])
+    name: str
+    channels: int
+    oldest: float  # when its rows were first written, by the store's clock
+    newest: float
+    extents: Extents
 
 
 def new_name(channels: int) -> str:
     return f"channels={channels}/{uuid.uuid4().hex}.parquet"
 
 
-def _firsts(streams: Numbers) -> Ints:
-    begins = np.ones(len(streams), np.bool_)
-    np.not_equal(streams[1:], streams[:-1], out=begins[1:])
-    return np.flatnonzero(begins)
-
-
-def _group_size(channels: int) -> int:
+def group_size(channels: int) -> int:
     return max(GROUP_VALUES // channels, 1024)
+
+
+def band_columns(rows: Rows) -> dict[str, Floats]:
+    """Expected, lower and upper, each shaped like the values."""
+    if not len(rows.bands):
+        return dict.fromkeys(BAND, np.full(rows.values.shape, np.nan))
+    return {name: np.ascontiguousarray(rows.bands[:, :, k]) for k, name in enumerate(BAND)}
+
+
+def reading_column(rows: Rows) -> Floats:
+    return rows.readings if len(rows.readings) else np.full(rows.size, np.nan)
 
 
 def _arrow(column: np.ndarray) -> pa.Array:
     """`pa.array` gives up the GIL, and under load waits to get it back for longer than the column takes."""
-    return pa.Array.from_buffers(pa.from_numpy_dtype(column.dtype), column.size, [None, pa.py_buffer(column)])
+    flat = pa.Array.from_buffers(pa.from_numpy_dtype(column.dtype), column.size, [None, pa.py_buffer(column)])
+    is_wide = column.ndim == 2 and column.shape[1] > 1
+    return pa.FixedSizeListArray.from_arrays(flat, column.shape[1]) if is_wide else flat
 
 
-def _names(streams: Numbers, firsts: Ints, group: int, name_of: Namer) -> pa.ChunkedArray:
+def _names(streams: Numbers, group: int, names_of: Names) -> pa.ChunkedArray:
     """Each row's name. Every row group has a dictionary of just its own."""
-    names = pa.array(list(map(name_of, streams[firsts].tolist())), pa.string())
+    firsts = np.flatnonzero(np.diff(streams, prepend=np.int32(-1)) != 0)
+    names = pa.array(names_of(streams[firsts].tolist()), pa.string())
     codes = np.repeat(np.arange(len(firsts), dtype=np.int32), np.diff(firsts, append=len(streams)))
     chunks = []
     for start in range(0, len(codes), group):
@@ -80,19 +85,63 @@ def _names(streams: Numbers, firsts: Ints, group: int, name_of: Namer) -> pa.Chu
     return pa.chunked_array(chunks, pa.dictionary(pa.int32(), pa.string()))
 
 
-def _table(rows: Rows, firsts: Ints, name_of: Namer) -> pa.Table:
-    values = _arrow(rows.values)
+def _table(rows: Rows, names_of: Names) -> pa.Table:
     columns = {
-        "stream": _names(rows.streams, firsts, _group_size(rows.channels), name_of),
+        "stream": _names(rows.streams, group_size(rows.channels), names_of),
         "stream_number": _arrow(rows.streams),
         "index": _arrow(rows.indices),
         "generation": _arrow(rows.generations),
         "timestamp": _arrow(rows.times).view(TIMESTAMP),
-        "value": values if rows.channels == 1 else pa.FixedSizeListArray.from_arrays(values, rows.channels),
+        "value": _arrow(rows.values),
         "score": _arrow(rows.scores),
+        **{name: _arrow(column) for name, column in band_columns(rows).items()},
+        **({"reading": _arrow(reading_column(rows))} if rows.channels == 1 else {}),
     }
     schema = pa.schema(pa.field(name, column.type, nullable=False) for name, column in columns.items())
     return pa.table(columns, schema)
+
+
+def _encodings(channels: int) -> dict[str, str]:
+    """A band is rounded, so with its numbers' bytes laid apart, most of them are long runs of one value."""
+    bands = BAND if channels == 1 else [f"{name}.list.element" for name in BAND]
+    steady = dict.fromkeys(("index", "timestamp"), "DELTA_BINARY_PACKED")
+    return steady | dict.fromkeys(bands, "BYTE_STREAM_SPLIT")
+
+
+def _rows(table: pa.Table, positions: Ints, extents: Extents, channels: int) -> Rows:
+    def column(name: str, *shape: int) -> np.ndarray:
+        cells = table[name].combine_chunks()
+        cells = cells.flatten() if pa.types.is_nested(cells.type) else cells
+        return cells.to_numpy().reshape(-1, *shape).take(positions, axis=0)
+
+    return Rows(
+        np.repeat(extents.streams, extents.counts),
+        column("generation"),
+        extents.indices(),
+        column("timestamp").view(np.int64),
+        column("value", channels),
+        column("score"),
+        np.stack([column(name, channels) for name in BAND], 2) if BAND[0] in table.column_names else NO_BANDS,
+        column("reading") if "reading" in table.column_names else NO_READINGS,
+    )
+
+
+def sync(path: str | Path) -> None:
+    """Make a file durable, or a folder's list of files where the system can."""
+    if os.name == "posix" or Path(path).is_file():
+        descriptor = os.open(path, os.O_RDONLY if os.name == "posix" else os.O_RDWR)
+        try:
+            os.fsync(descriptor)
+        finally:
+            os.close(descriptor)
+
+
+def make_folder(folder: Path) -> None:
+    """Create a folder and its parents, so that they survive a power cut."""
+    if not folder.is_dir():
+        make_folder(folder.parent)
+        folder.mkdir(exist_ok=True)
+        sync(folder.parent)
 
 
 class Shelf:
@@ -100,124 +149,119 @@ class Shelf:
 
     def __init__(self, filesystem: pyarrow.fs.FileSystem, root: str) -> None:
         self.filesystem, self.root = filesystem, root
+        self._is_local = filesystem.type_name == "local"
         self._footer = functools.lru_cache(64)(self._read_footer)
 
-    def _path(self, name: str) -> str:
+    def path(self, name: str) -> str:
         return f"{self.root}/{name}"
 
-    def write(self, name: str, channels: int, parts: Iterable[Rows], name_of: Namer) -> Records:
-        """Durably write sorted rows, and return the file's directory."""
-        path, extents, synced = self._path(name), [], 0
-        group = _group_size(channels)
-        self.filesystem.create_dir(posixpath.dirname(path))
-        with pq.ParquetWriter(
-            self._draft(path),
-            _table(Rows.empty(channels), np.empty(0, np.int64), name_of).schema,
-            filesystem=self.filesystem,
-            compression="lz4",
-            use_dictionary=["stream"],
-            column_encoding=dict.fromkeys(("index", "timestamp"), "DELTA_BINARY_PACKED"),
-            write_statistics=["stream", "timestamp"],
-            write_page_checksum=True,
-            write_batch_size=group,
-            store_schema=False,
-        ) as writer:
-            for rows in parts:
-                firsts = _firsts(rows.streams)
-                writer.write_table(_table(rows, firsts, name_of), group)
-                synced = self._sync_draft(path, synced)
-                counts = np.diff(firsts, append=rows.size)
-                extents.append(
-                    np.rec.fromarrays([rows.streams[firsts], counts, rows.indices[firsts]], EXTENT)
-                )
-            writer.add_key_value_metadata({"sigmawatch.format": str(FORMAT)})
-        self._publish(path)
-        pieces = np.concatenate(extents)
-        firsts = _firsts(pieces["stream"])  # a stream may go on from one part into the next
-        directory = pieces[firsts]
-        directory["count"] = np.add.reduceat(pieces["count"], firsts)
-        return directory
-
     def _draft(self, path: str) -> str:
-        """Where a file grows, unseen by other programs. An object store shows only whole files anyway."""
-        if self.filesystem.type_name != "local":
-            return path
         folder, name = posixpath.split(path)
         return f"{folder}/.{name}.draft"
 
-    def _sync_draft(self, path: str, synced: int) -> int:
-        """Sync a draft if it has grown enough past `synced` bytes, and return how many are synced now."""
-        draft = self._draft(path)
-        if draft == path or (size := Path(draft).stat().st_size) < synced + SYNC_BYTES:
-            return synced
-        _sync(draft)
-        return size
+    @contextmanager
+    def _creating(self, name: str) -> Iterator[str]:
+        """Where to write a file, which then appears whole and durably.
 
-    def _publish(self, path: str) -> None:
-        if self._draft(path) == path:
+        An object store sees to that itself. It needs no folders, and making one asks about the whole bucket.
+        """
+        path = self.path(name)
+        if not self._is_local:
+            yield path
             return
-        _sync(self._draft(path))
-        self.filesystem.move(self._draft(path), path)
-        if os.name == "posix":
-            _sync(posixpath.dirname(path))
-            _sync(self.root)
+        make_folder(Path(path).parent)
+        yield (draft := self._draft(path))
+        sync(draft)
+        self.filesystem.move(draft, path)
+        sync(Path(path).parent)
+
+    def write(self, name: str, channels: int, parts: Iterable[Rows], names_of: Names) -> Extents:
+        """Durably write sorted rows, and return where they are."""
+        extents, group, written, synced = [], group_size(channels), 0, 0
+        with (
+            self._creating(name) as path,
+            pq.ParquetWriter(
+                path,
+                _table(Rows.empty(channels), names_of).schema,
+                filesystem=self.filesystem,
+                compression="lz4",
+                use_dictionary=["stream"],
+                column_encoding=_encodings(channels),
+                write_statistics=["stream", "timestamp"],
+                write_page_checksum=True,
+                write_batch_size=group,
+                store_schema=False,
+            ) as writer,
+        ):
+            for rows in parts:
+                writer.write_table(_table(rows, names_of), group)
+                begins = np.zeros(rows.size, np.bool_)
+                begins[::group] = True
+                found = Extents.of(rows.streams, rows.indices, rows.times, begins)
+                extents.append(found._replace(rows=found.rows + written))
+                written += rows.size
+                if self._is_local and (size := Path(path).stat().st_size) >= synced + SYNC_BYTES:
+                    sync(path)
+                    synced = size
+            writer.add_key_value_metadata({"sigmawatch.format": str(FORMAT)})
+        return Extents.join(extents)
 
     def delete(self, name: str) -> None:
-        for path in {self._path(name), self._draft(self._path(name))}:
-            if self.filesystem.get_file_info(path).is_file:
+        for path in [self.path(name)] + [self._draft(self.path(name))] * self._is_local:
+            with suppress(FileNotFoundError):
                 self.filesystem.delete_file(path)
 
-    def _read_footer(self, name: str) -> tuple[pq.FileMetaData, Ints]:
-        footer = pq.read_metadata(self._path(name), filesystem=self.filesystem)
-        return footer, np.cumsum(
-            [0] + [footer.row_group(group).num_rows for group in range(footer.num_row_groups)]
-        )
+    def names(self) -> list[str]:
+        everything = pyarrow.fs.FileSelector(self.root, allow_not_found=True, recursive=True)
+        files = (info.path for info in self.filesystem.get_file_info(everything) if info.is_file)
+        return [path.removeprefix(f"{self.root}/") for path in files]
 
-    def read(self, segment: Segment, wanted: Ranges) -> Rows | None:
-        """The wanted rows that a file has. Only the row groups that hold them are read."""
-        found = np.minimum(np.searchsorted(segment.streams, wanted.streams), len(segment.streams) - 1)
-        extents = segment.directory[found]
-        stops = extents["first"] + extents["count"]
-        starts = np.maximum(wanted.starts, extents["first"])
-        counts = np.maximum(np.minimum(wanted.stops, stops) - starts, 0) * (
-            extents["stream"] == wanted.streams
-        )
-        if not counts.any():
-            return None
-        positions = expand(segment.ends[found] - (stops - starts), counts)
+    @contextmanager
+    def _reading(self) -> Iterator[None]:
+        """The system's errors have a number and may pass. Those without are about the file's bytes."""
         try:
-            footer, bounds = self._footer(segment.name)
-            per_group = np.diff(np.searchsorted(positions, bounds))
-            with self.filesystem.open_input_file(self._path(segment.name)) as source:
-                file = pq.ParquetFile(
-                    source, metadata=footer, page_checksum_verification=True, pre_buffer=False
-                )
-                groups = np.flatnonzero(per_group).tolist()
-                table = file.read_row_groups(
-                    groups, ["generation", "timestamp", "value", "score"], use_threads=False
-                )
+            yield
         except (OSError, pa.ArrowInvalid) as error:
-            kind = FileNotFoundError if isinstance(error, FileNotFoundError) else OSError
-            raise kind(
-                f"the score log's file {self._path(segment.name)} is damaged or gone: {error}"
-            ) from error
-        positions -= np.repeat(np.cumsum(np.diff(bounds) * (per_group == 0)), per_group)
-        values = table["value"].combine_chunks()
-        columns = (
-            table["generation"].to_numpy(),
-            table["timestamp"].to_numpy().view(np.int64),
-            (values if segment.channels == 1 else values.flatten()).to_numpy().reshape(-1, segment.channels),
-            table["score"].to_numpy(),
-        )
-        generations, times, samples, scores = (column.take(positions, axis=0) for column in columns)
-        return Rows(
-            np.repeat(wanted.streams, counts), generations, expand(starts, counts), times, samples, scores
-        )
+            if isinstance(error, FileNotFoundError | UnreachableError) or getattr(error, "errno", None):
+                raise
+            raise DamagedError(" ".join(str(error).split())) from error
 
+    def _read_footer(self, name: str) -> tuple[pq.FileMetaData, Ints]:
+        """A file's footer, and the bounds of its row groups."""
+        footer = pq.read_metadata(self.path(name), filesystem=self.filesystem)
+        sizes = [footer.row_group(group).num_rows for group in range(footer.num_row_groups)]
+        return footer, np.cumsum([0, *sizes])
 
-def _sync(path: str) -> None:
-    descriptor = os.open(path, os.O_RDONLY if os.name == "posix" else os.O_RDWR)
-    try:
-        os.fsync(descriptor)
-    finally:
-        os.close(descriptor)
+    def _read_groups(self, name: str, groups: list[int], columns: list[str]) -> pa.Table:
+        with self.filesystem.open_input_file(self.path(name)) as source:
+            footer, remote = self._footer(name)[0], not self._is_local
+            file = pq.ParquetFile(source, metadata=footer, page_checksum_verification=True, pre_buffer=remote)
+            return file.read_row_groups(groups, columns, use_threads=False)
+
+    def check(self, name: str) -> None:
+        """Raise if a file is missing or cut short."""
+        with self._reading():
+            pq.read_metadata(self.path(name), filesystem=self.filesystem)
+
+    def read(self, segment: Segment, extents: Extents, bands: bool = True) -> Rows:
+        """Some of a file's rows. Only the row groups that hold them are read."""
+        columns = ["generation", "timestamp", "value", "score", "reading", *BAND * bands]
+        with self._reading():
+            bounds = self._footer(segment.name)[1]
+            ends = extents.rows, extents.rows + extents.counts - 1
+            first, last = (bounds.searchsorted(rows, "right") - 1 for rows in ends)
+            needed = np.bincount(expand(first, last - first + 1), minlength=len(bounds) - 1) > 0
+            table = self._read_groups(segment.name, np.flatnonzero(needed).tolist(), columns)
+        skipped = np.cumsum(np.diff(bounds) * ~needed)
+        return _rows(table, expand(extents.rows - skipped[first], extents.counts), extents, segment.channels)
+
+    def survey(self, name: str) -> Extents:
+        """A file's extents, by what the file itself says."""
+        parts, columns = [], ["stream_number", "index", "timestamp"]
+        with self._reading():
+            for group, start in enumerate(self._footer(name)[1][:-1].tolist()):
+                table = self._read_groups(name, [group], columns)
+                streams, indices, times = (table[column].to_numpy() for column in columns)
+                found = Extents.of(streams, indices, times.view(np.int64), np.arange(len(table)) == 0)
+                parts.append(found._replace(rows=found.rows + start))
+        return chained(parts)[0]

@@ -6,10 +6,10 @@ checkpoint is synced. After a restart the steps past it are dropped, and the jou
 
 import threading
 import time
+from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
 
-import cramjam
 import msgspec
 import numpy as np
 import pyarrow.fs
@@ -20,16 +20,20 @@ from monitor.engine.events import Alerts
 from monitor.engine.rows import Rows, with_fields
 from monitor.engine.scorer import Image, Scorer
 from monitor.engine.settings import Rules
-from monitor.jit.arrays import Ints, Records
-from monitor.storage import alerts, compaction, migration, scorelog, streams
-from monitor.storage.codec import decode, encode
+from monitor.jit.arrays import Flags, Ints, Records
+from monitor.storage import alerts, compaction, late, migration, scorelog, streams
+from monitor.storage.alerts import EVERY, AlertFilter
+from monitor.storage.clock import SCHEMA as CLOCK
+from monitor.storage.clock import AgeClock
+from monitor.storage.codec import compress, decompress
 from monitor.storage.database import DISK_ERRORS, Database
+from monitor.storage.extents import END, Extents, Ranges
 from monitor.storage.recent import Recent
 from monitor.storage.scorelog import ScoreLog
-from monitor.storage.segments import Namer, Ranges, Segment, Shelf
+from monitor.storage.segments import DamagedError, Segment, Shelf
 
 SCHEMA = f"""
-{scorelog.SCHEMA}; {alerts.SCHEMA}; {streams.SCHEMA};
+{scorelog.SCHEMA}; {alerts.SCHEMA}; {streams.SCHEMA}; {late.SCHEMA}; {CLOCK};
 CREATE TABLE checkpoint (step INTEGER, data BLOB)
 """
 LOG = "log.db"
@@ -46,18 +50,28 @@ class Checkpoint(msgspec.Struct):
     late: list[Rows] = []  # late samples that had yet to be checked for repeats
 
     def packed(self) -> bytes:
-        return bytes(cramjam.zstd.compress(encode(self), level=1))
+        return compress(self)
 
 
 class Store:
-    def __init__(self, folder: Path, shelf: Shelf | None = None, writable: bool = True) -> None:
-        self.database = Database(folder / LOG, SCHEMA if writable else None, upgrade=migration.upgrade_log)
+    def __init__(
+        self,
+        folder: Path,
+        shelf: Shelf | None = None,
+        writable: bool = True,
+        clock: Callable[[], float] = time.monotonic,
+    ) -> None:
+        files = shelf or Shelf(pyarrow.fs.LocalFileSystem(), (folder / "scores").as_posix())
+        self.database = Database(
+            folder / LOG, SCHEMA if writable else None, upgrade=lambda db: migration.upgrade_log(db, files)
+        )
         if writable:
             with self.database.write() as db:
                 alerts.add_columns(db)
-        shelf = shelf or Shelf(pyarrow.fs.LocalFileSystem(), (folder / "scores").as_posix())
-        self.log = ScoreLog(self.database, shelf, Recent(folder / "recent", writable))
         self.streams = streams.Streams(self.database)
+        self.log = ScoreLog(self.database, files, Recent(folder / "recent", writable), self.streams.names)
+        self._age = AgeClock(self.database, clock)
+        self._checked, self._pruned = False, self._age.now()
         self._unwritten: dict[int, list[Alerts]] = {}  # by step
         self._flushing = threading.Lock()
 
@@ -67,7 +81,7 @@ class Store:
         with self.database.write() as db:
             step, data = db.execute("SELECT * FROM checkpoint").fetchone() or (0, None)
             db.execute("DELETE FROM alerts WHERE step > ?", (step,))
-        checkpoint = None if data is None else decode(bytes(cramjam.zstd.decompress(data)), Checkpoint)
+        checkpoint = None if data is None else decompress(data, Checkpoint)
         if checkpoint:
             checkpoint.gates = with_fields(checkpoint.gates, GATE)
             for name, empty in msgspec.structs.asdict(Scorer([]).image()).items():
@@ -96,23 +110,32 @@ class Store:
         with self._flushing:
             if steps := self._unwritten.copy():
                 with self.database.write() as db:
-                    alerts.write(db, time.time(), [(step, some) for step in steps for some in steps[step]])
+                    alerts.write(
+                        db, self._age.now(), [(step, some) for step in steps for some in steps[step]]
+                    )
                 for step in steps:
                     del self._unwritten[step]
 
-    def history(self, stream: int | None, start: int = 0, limit: int = -1) -> tuple[Alerts, int]:
+    def new_among(self, rows: Rows, unlogged: list[Rows]) -> Flags:
+        """Which of these late rows are no repeats. `unlogged` are the rows that wait for their commit."""
+        return late.new_among(self.database, self.log, rows, unlogged)
+
+    def history(
+        self, stream: int | None, start: int = 0, limit: int = -1, wanted: AlertFilter = EVERY
+    ) -> tuple[Alerts, int]:
         """A page of one stream's alerts or of all, newest first, and how many there are."""
         with suppress(*DISK_ERRORS):  # a full disk should not hide the earlier ones
             self.flush()
         with self.database.read() as db:
-            return alerts.read(db, stream, start, limit)
+            return alerts.read(db, stream, start, limit, wanted)
 
-    def checkpoint(self, step: int, packed: bytes, name_of: Namer) -> None:
+    def checkpoint(self, step: int, packed: bytes, _name_of: object = None) -> None:
         """Move the recent rows, which were `cut` at `step`, to files. Then the journal may be trimmed."""
         self.flush()
-        added = self.log.file_recent(step, time.time(), name_of)
+        added = self.log.file_recent(step, self._age.now())
         with self.database.write(sync=True) as db:
             self.log.swap(db, added, [])
+            self._age.save(db)
             self.streams.prune(db, scorelog.filed_step(db), step)
             db.execute("DELETE FROM checkpoint")
             db.execute("INSERT INTO checkpoint VALUES (?, ?)", (step, packed))
@@ -122,36 +145,50 @@ class Store:
         with self.database.read() as db:
             return self.log.segments(db)
 
-    def merge(self, span: float, name_of: Namer) -> bool:
+    def merge(self, span: float, _name_of: object = None) -> bool:
         """Merge some small files, written within `span` seconds, into one. False if none need it."""
-        chosen = compaction.next_merge(self.segments(), span)
-        if chosen:
-            self._rewrite(chosen, compaction.extent_of(chosen), name_of)
+        if not self._checked:
+            self.log.check()
+            self._checked = True
+        sound = [segment for segment in self.segments() if segment.name not in self.log.damaged]
+        if chosen := compaction.next_merge(sound, span):
+            self._rewrite(chosen, [segment.extents for segment in chosen])
         return bool(chosen)
 
-    def retire(self, before: float, needed_from: Ints, name_of: Namer) -> Ints:
-        """Remove what was written `before`, but for each stream's rows from `needed_from` on.
+    def retire(self, before: float, needed_from: Ints, _name_of: object = None) -> Ints:
+        return self.apply_retention(time.time() - before, needed_from)
 
-        Returns the streams that keep old rows for that reason.
+    def apply_retention(self, retention: float, needed_from: Ints, _name_of: object = None) -> Ints:
+        """Remove what was written over `retention` seconds ago, but each stream's rows from `needed_from` on.
+
+        That is by stream number, and streams past its end keep all. Returns those that keep old rows.
         """
-        holding = [np.empty(0, np.int64)]
+        now, holding = self._age.now(), [np.empty(0, np.int64)]
         for segment in self.segments():
-            if segment.newest >= before or segment.streams[-1] >= len(needed_from):
-                break
-            kept = compaction.still_needed(segment, needed_from)
-            holding.append(kept.streams.astype(np.int64))
-            if 2 * (kept.stops - kept.starts).sum() > segment.size:
-                break  # not worth rewriting yet, and thinning later files first would leave holes
-            self._rewrite([segment], kept, name_of)
-        with self.database.write() as db:
-            db.execute("DELETE FROM alerts WHERE written < ? AND NOT open", (before,))
+            if segment.newest < now - retention:
+                numbers = np.unique(segment.extents.streams)
+                starts = np.append(needed_from, 0).take(numbers, mode="clip")
+                kept = segment.extents.select(Ranges(numbers, starts, np.full(len(numbers), END)))
+                holding.append(kept.streams)
+                if not kept.size or (
+                    kept.size < segment.extents.size and segment.name not in self.log.damaged
+                ):
+                    self._rewrite([segment], [kept])
+        if now - self._pruned >= min(retention / 10, 60):  # it takes a look at every alert
+            with self.database.write() as db:
+                db.execute("DELETE FROM alerts WHERE written < ? AND NOT open", (now - retention,))
+                self._age.save(db)
+            self._pruned = now
         return np.unique(np.concatenate(holding))
 
-    def _rewrite(self, old: list[Segment], kept: Ranges, name_of: Namer) -> None:
+    def _rewrite(self, old: list[Segment], kept: list[Extents]) -> None:
         new = []
-        if len(kept.streams):
-            parts = compaction.merged(self.log.shelf, old, kept)
-            new.append(self.log.write(old[0].channels, old[0].oldest, old[-1].newest, parts, name_of))
+        if any(extents.size for extents in kept):
+            span = min(segment.oldest for segment in old), max(segment.newest for segment in old)
+            try:
+                new.append(self.log.write(old[0].channels, *span, compaction.merged(self.log, old, kept)))
+            except DamagedError:  # the file has been reported, and is passed over from now on
+                return
         with self.database.write(sync=True) as db:
             self.log.swap(db, new, old)
         self.log.remove_strays([segment.name for segment in old])

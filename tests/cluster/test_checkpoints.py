@@ -38,11 +38,11 @@ class Owner:
             self.store.commit(self.step, [Rows(zero, zero, indices, indices, values, values[0])], [], [PUMP])
             checkpoint = Checkpoint(self.step, self.step, Rules(), np.zeros(1, GATE), Scorer([]).image())
             self.store.log.recent.cut()
-            self.store.checkpoint(self.step, checkpoint.packed(), lambda _: "pump")
+            self.store.checkpoint(self.step, checkpoint.packed())
         return self
 
     def merge(self):
-        assert self.store.merge(np.inf, lambda _: "pump")
+        assert self.store.merge(np.inf)
 
     def publish(self, commit=lambda _name: None):
         self.checkpoints.publish(commit)

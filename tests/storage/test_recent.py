@@ -3,21 +3,21 @@ import pytest
 from numpy.testing import assert_array_equal
 
 from monitor.engine.rows import Rows
-from monitor.storage.recent import END, Recent, find
-from monitor.storage.segments import Ranges
+from monitor.storage.extents import Ranges
+from monitor.storage.recent import Recent
 
 
 def step(number, channels=1, streams=700):
     """One sample of each stream, whose values tell which it is."""
     numbers, indices = np.arange(streams, dtype=np.int32), np.full(streams, number)
     values = np.repeat(1000.0 * numbers + number, channels).reshape(-1, channels)
-    return Rows(numbers, numbers % 3, indices, -indices, values, values[:, 0] / 2)
+    bands = values[:, :, None] + np.array([0, -1, 2])
+    return Rows(numbers, numbers % 3, indices, -indices, values, values[:, 0] / 2, bands, -values[:, 0])
 
 
 def values_of(recent, stream, channels=1):
-    wanted = Ranges(np.array([stream], np.int32), np.array([0]), np.array([END]))
-    parts = list(find(list(recent.view(channels).values()), wanted))
-    return [value for rows in reversed(parts) for value in rows.values[:, 0].tolist()]
+    parts = [rows for file in recent.view(channels) for rows in [*file.find(Ranges.of([stream]))][::-1]]
+    return [value for rows in parts for value in rows.values[:, 0].tolist()]
 
 
 @pytest.fixture
@@ -48,7 +48,7 @@ def test_a_checkpoint_gets_all_that_earlier_ones_failed_to_file_and_nothing_twic
 
 def test_a_step_that_failed_halfway_is_not_doubled(writer, tmp_path):
     parts = [step(13), step(13, 3)]
-    (obstacle := tmp_path / "13-3.rows").mkdir()
+    (obstacle := tmp_path / "13-3.words").mkdir()
     with pytest.raises(OSError, match=obstacle.name):
         writer.append(13, parts)
     obstacle.rmdir()
@@ -57,10 +57,10 @@ def test_a_step_that_failed_halfway_is_not_doubled(writer, tmp_path):
 
 
 def test_another_process_passes_over_a_torn_step_and_reports_damage(writer, tmp_path):
-    path, reader = tmp_path / "11-1.rows", Recent(tmp_path, writable=False)
+    path, reader = tmp_path / "11-1.words", Recent(tmp_path, writable=False)
     data = path.read_bytes()
     path.write_bytes(data[:-1001])
     assert values_of(reader, 0) == list(range(1, 12))
     path.write_bytes(data[:4096] + bytes(4096) + data[8192:])
-    with pytest.raises(OSError, match="damaged"):
-        values_of(reader, 0)
+    assert values_of(reader := Recent(tmp_path, writable=False), 0) == list(range(1, 11))
+    assert "11-1.words is damaged" in reader.view(1)[-1].damage
