@@ -1,5 +1,6 @@
 """Samples as they arrive, in columns."""
 
+import struct
 from collections.abc import Iterator, Sequence
 from typing import Self
 
@@ -10,6 +11,8 @@ from monitor.engine.admission_state import ENDED, TIMED
 from monitor.engine.rows import Numbers
 from monitor.jit.arrays import Bytes, Floats, Ints
 from monitor.jit.strings import join
+
+NO_SOURCES = np.empty(0, np.int32)
 
 
 class Run(msgspec.Struct, gc=False):
@@ -35,11 +38,12 @@ class Names(msgspec.Struct, eq=False):
 
     @classmethod
     def of(cls, names: "list[str] | Names") -> "Names":
-        if isinstance(names, Names):
-            return names
-        keys = list(map(str.encode, names))
-        lengths = np.fromiter(map(len, keys), np.int32, len(keys))
-        return cls(np.frombuffer(bytearray().join(keys), np.uint8), lengths)
+        return names if isinstance(names, Names) else cls.joined(list(map(str.encode, names)))
+
+    @classmethod
+    def joined(cls, strings: list[bytes]) -> Self:
+        lengths = bytearray(struct.pack(f"{len(strings)}i", *map(len, strings)))  # faster than `np.fromiter`
+        return cls(np.frombuffer(bytearray().join(strings), np.uint8), np.frombuffer(lengths, np.int32))
 
     @classmethod
     def cut(cls, text: Bytes, starts: Ints, stops: Ints) -> Self:
@@ -85,11 +89,13 @@ class Batch(msgspec.Struct, tag=True):
     names: list[str] | Names
     streams: Numbers  # for each run, its stream's number, or `~j` for the stream called `names[j]`
     bounds: Numbers
-    flags: Bytes  # for each run, TIMED | COUNTER | ENDED
+    flags: Bytes  # for each run, such as TIMED | COUNTER
     offsets: Ints  # for each run, the index of its first row or -1; empty if no run has one
     times: Ints  # for each row, Unix nanoseconds; empty if no run is TIMED
     values: Floats  # (rows, channels)
     channel_names: dict[int, list[str]] = {}  # by run
+    # For each run, a number for who sends it, or 0; empty if all are. A name belongs to its first source.
+    sources: Numbers = msgspec.field(default_factory=lambda: NO_SOURCES)
 
     @classmethod
     def named(

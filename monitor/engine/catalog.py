@@ -1,221 +1,220 @@
 """The streams that exist, their settings, and the budget that they share."""
 
 from collections.abc import Iterable
-from typing import Any
+from typing import Any, NamedTuple, Protocol
 
 import msgspec
 import numpy as np
 
-from monitor.engine.admission_state import NEVER
+from monitor.detectors.times import SECOND
+from monitor.engine.admission_state import ADMISSION
 from monitor.engine.batch import Batch
-from monitor.engine.definition import Definition, Marked
-from monitor.engine.events import Alerts, Event, Expiry, grown
+from monitor.engine.counters import NEVER
+from monitor.engine.definition import Definition
+from monitor.engine.events import Event, Restored
 from monitor.engine.names import name_problem
-from monitor.engine.records import (
-    Adjust,
-    Command,
-    Delete,
-    End,
-    LimitError,
-    Mark,
-    Relearn,
-    Tick,
-    UnknownStreamError,
-)
+from monitor.engine.records import LimitError, UnknownStreamError
+from monitor.engine.rows import Numbers, with_fields
 from monitor.engine.settings import Overrides, Rules, needs
-from monitor.engine.silence import overdue, silent_alerts
-from monitor.jit.arrays import Ints, Records
+from monitor.engine.silence import sender_of
+from monitor.engine.table import StreamTable
+from monitor.jit.arrays import Records
 
 OVERHEAD = 2048  # bytes that a stream takes beside its name and its detector's state
-MAX_MARKS = 1000
+
+_NEW = np.zeros((), ADMISSION)
+_NEW["last_time"] = _NEW["previous_time"] = _NEW["earlier_time"] = NEVER
+
+
+class Archives(Protocol):
+    """The streams that have left memory, as the events so far have left them."""
+
+    def find(self, name: str) -> Definition | None: ...
+
+    def definition(self, number: int) -> Definition: ...
+
+
+class CatalogImage(NamedTuple):
+    """All of a catalog but its definitions."""
+
+    rules: Rules
+    numbers: Numbers
+    admission: Records  # a row for each of `numbers`
 
 
 class Catalog:
-    """Applies all records but batches. What the scorer must hear of gathers in `events`."""
+    """The streams in memory. What the scorer and the store must hear of gathers in `events`."""
 
-    def __init__(self, rules: Rules, definitions: Iterable[Definition], gates: Records) -> None:
-        self.rules = rules
-        self.definitions = list(definitions)  # by number
-        self.gates = gates  # by number, with spare rows
-        self.numbers = {stream.name: stream.number for stream in self.definitions if not stream.deleted}
+    def __init__(
+        self,
+        archives: Archives | None = None,
+        image: CatalogImage | None = None,
+        definitions: Iterable[Definition] = (),
+        next_number: int = 0,
+    ) -> None:
+        rules, numbers, rows = image or (Rules(), np.empty(0, np.int32), np.empty(0, ADMISSION))
+        self.rules, self._archives, self.next_number = rules, archives, next_number
+        self.definitions = {stream.number: stream for stream in definitions if not stream.deleted}
+        kept = np.isin(numbers, list(self.definitions))
+        self.table = StreamTable(numbers[kept], admission=with_fields(rows[kept], ADMISSION))
+        self.numbers = {stream.name: number for number, stream in self.definitions.items()}
         self.admitting = {name: number for name, number in self.numbers.items() if not rules.ignores(name)}
         self.revision = 0  # rises when names have left `admitting`
-        self.ignored: set[str] = set()  # a cache of the rules' verdicts
+        self.ignored: set[str] = set()  # a cache of the rules' answers
         self.events: list[Event] = []
-        self.active = self.memory = 0  # streams that have not expired, and the bytes set aside for all
-        for stream in self.definitions:
-            self._count(stream, +1)
+        self.active = 0  # streams that have not expired,
+        self.overhead = self.state_bytes = 0  # and what they take beside their detectors' state, and for it
+        self.archived_samples = 0  # of the streams that have left memory since the start, less those back
+        for number in self.definitions:
+            self.count(number, +1)
+        for number in self.table.where(self.table["admission"]["sender"] == 0).tolist():  # after a migration
+            self._mirror(self.definitions[number])
+
+    def image(self) -> CatalogImage:
+        numbers = self.table.where()
+        return CatalogImage(self.rules, numbers, self.table.rows("admission", numbers))
+
+    @property
+    def memory(self) -> int:
+        return self.overhead + self.state_bytes
+
+    def row(self, number: int) -> np.void:
+        """A view of a stream's admission state, until another stream is added."""
+        return self.table["admission"][self.table.slot_of[number]]
+
+    def recall(self, name: str) -> Definition | None:
+        """The stream of that name, if there is one. If it had left memory it comes back, still expired."""
+        if name in self.numbers:
+            return self.definitions[self.numbers[name]]
+        found = self._archives.find(name) if self._archives else None
+        if not (found and (archived := found.archived)):
+            return None
+        stream = msgspec.structs.replace(found, archived=None)
+        self._add(stream, with_fields(archived.admission, ADMISSION)[0])
+        self.archived_samples -= int(archived.admission["samples"][0])
+        self.events += Restored(stream, archived.progress), stream
+        try:
+            self.change(stream)  # the rules may have changed meanwhile
+        except ValueError:
+            return stream
+        return self.definitions[stream.number]
 
     def find(self, name: str) -> Definition:
-        number = self.numbers.get(name)
-        if number is None:
-            raise UnknownStreamError(name)
-        return self.definitions[number]
+        if stream := self.recall(name):
+            return stream
+        raise UnknownStreamError(name)
 
     def name_of(self, batch: Batch, run: int) -> str:
         number = int(batch.streams[run])
-        return batch.names[~number] if number < 0 else self.definitions[number].name
+        if number < 0:
+            return batch.names[~number]
+        return self.definition(number).name
 
-    def _bytes(self, stream: Definition, expired: bool) -> int:
-        state = 0 if expired else needs(stream.settings, max(stream.channels, 1))[1]
-        return OVERHEAD + len(stream.name) + state
+    def definition(self, number: int) -> Definition:
+        """Of any stream that there ever was."""
+        if number in self.definitions or not self._archives:
+            return self.definitions[number]
+        return self._archives.definition(number)
 
-    def _count(self, stream: Definition, sign: int) -> None:
-        if not stream.deleted:
-            expired = bool(self.gates["expired"][stream.number])
-            self.active += sign * (not expired)
-            self.memory += sign * self._bytes(stream, expired)
+    def ignores(self, name: str) -> bool:
+        return name in self.ignored or self.rules.ignores(name)
 
-    def _require_room(self, streams: int, memory: int) -> None:
-        if streams and self.active + streams > self.rules.max_streams:
+    def count(self, number: int, sign: int) -> None:
+        """Add a stream to the budget, or take it out."""
+        row = self.row(number)
+        if not row["expired"]:
+            self.active += sign
+            self.overhead += sign * (OVERHEAD + len(self.definitions[number].name))
+            self.state_bytes += sign * int(row["state_bytes"])
+
+    def _require_room(self, memory: int) -> None:
+        if self.active >= self.rules.max_streams:
             raise LimitError(
                 f"the service is at its limit of {self.rules.max_streams:,} streams (max_streams)"
             )
-        if memory > 0 and self.memory + memory > self.rules.max_memory:
+        if self.memory + memory > self.rules.max_memory:
             raise LimitError(f"the streams fill their {self.rules.max_memory:,} bytes of memory (max_memory)")
 
+    def _check(self, stream: Definition) -> None:
+        stream.settings.check(channels := max(stream.channels, 1))
+        if (most := needs(stream.settings, channels)[1]) > self.rules.max_memory:
+            raise LimitError(f"this stream could take {most:,} bytes, more than all have (max_memory)")
+
+    def _add(self, stream: Definition, row: np.ndarray) -> None:
+        slot = self.table.add(stream.number)
+        self.table["admission"][slot] = row
+        self.definitions[stream.number], self.numbers[stream.name] = stream, stream.number
+        if not self.ignores(stream.name):
+            self.admitting[stream.name] = stream.number
+        self.count(stream.number, +1)
+
+    def remove(self, stream: Definition) -> None:
+        """Take a stream out of memory, given its version that is archived or deleted."""
+        self.count(stream.number, -1)
+        self.archived_samples += int(self.row(stream.number)["samples"])
+        self.table.remove(stream.number)
+        del self.definitions[stream.number], self.numbers[stream.name]
+        self.admitting.pop(stream.name, None)
+        self.revision += 1
+        self.events.append(stream)
+
+    def _mirror(self, stream: Definition) -> None:
+        """Copy what admission needs of a definition to its stream's row."""
+        row, settings = self.row(stream.number), stream.settings
+        row["sender"] = row["sender"] or sender_of(stream.name)
+        row["generation"], row["start"] = stream.generation, stream.generation_start
+        row["channels"], row["counter"] = stream.channels, settings.counter and stream.channels == 1
+        limit = settings.silence_after
+        row["silence_after"] = 0 if limit is None else limit * SECOND or np.inf
+
     def _publish(self, stream: Definition) -> None:
-        self._count(stream, +1)
-        gate = self.gates[stream.number]
-        gate["generation"], gate["channels"] = stream.generation, stream.channels
-        gate["counter"] = stream.settings.counter and stream.channels == 1
+        self._mirror(stream)
+        self.definitions[stream.number] = stream
         self.events.append(stream)
 
     def create(self, name: str, overrides: Overrides, called_counter: bool = False, **fields: Any) -> int:
         """Add a stream, or raise and change nothing."""
         if problem := name_problem(name):
             raise ValueError(problem)
-        self._require_room(1, OVERHEAD)  # before the rules are consulted, so that a flood is refused quickly
-        number = len(self.definitions)
-        stream = Definition(
-            number, name, self.rules.settings(name, overrides, called_counter), overrides, **fields
-        )
-        stream.settings.check(max(stream.channels, 1))
-        self._require_room(1, self._bytes(stream, expired=False))
-        self.gates = grown(self.gates, number + 1)
-        gate = self.gates[number]
-        gate["last_time"] = gate["previous_time"] = NEVER
-        gate["called_counter"] = called_counter
-        self.definitions.append(stream)
+        self._require_room(OVERHEAD + len(name))  # before the rules, so that a flood is refused quickly
+        settings = self.rules.settings(name, overrides, called_counter)
+        stream = Definition(self.next_number, name, settings, overrides, **fields)
+        self._check(stream)
+        self.next_number += 1
+        self._add(stream, _NEW)
+        self.row(stream.number)["called_counter"] = called_counter
         self._publish(stream)
-        self.numbers[name] = number
-        if not self.ignores(name):
-            self.admitting[name] = number
-        return number
+        return stream.number
 
-    def change(self, old: Definition, relearn: bool = False, **fields: Any) -> None:
-        """Change fields of a stream and settle its settings anew, or raise and change nothing."""
-        gate = self.gates[old.number]
+    def change(
+        self, old: Definition, relearn: bool = False, timed: bool | None = None, **fields: Any
+    ) -> None:
+        """Change fields of a stream and settle its settings anew, or raise and change nothing.
+
+        `timed` counts only at the start of a generation.
+        """
+        row = self.row(old.number)
         new = msgspec.structs.replace(old, **fields)
-        settings = self.rules.settings(new.name, new.overrides, bool(gate["called_counter"]))
+        settings = self.rules.settings(new.name, new.overrides, bool(row["called_counter"]))
         new = msgspec.structs.replace(new, settings=settings)
-        samples = int(gate["samples"])
+        samples = int(row["samples"])
         if (relearn or not settings.learns_like(old.settings)) and samples > old.generation_start:
             new = msgspec.structs.replace(new, generation=old.generation + 1, generation_start=samples)
+        if timed is not None and samples == new.generation_start:
+            new = msgspec.structs.replace(new, timed=timed)
         if new == old:
             return
         if (new.settings, new.channels) != (old.settings, old.channels):
-            settings.check(max(new.channels, 1))
-            self._require_room(0, self._bytes(new, gate["expired"]) - self._bytes(old, gate["expired"]))
-        self._replace(old, new)
-
-    def _replace(self, old: Definition, new: Definition) -> None:
-        self._count(old, -1)
-        self.definitions[old.number] = new
+            self._check(new)
         self._publish(new)
+
+    def call_counter(self, number: int, counter: bool) -> None:
+        self.row(number)["called_counter"] = counter
+        self.change(self.definitions[number])
 
     def revive(self, stream: Definition) -> None:
         """Take an expired stream back into the budget, or raise."""
-        self._require_room(1, self._bytes(stream, expired=False) - self._bytes(stream, expired=True))
-        self._set_expired(stream, False)
-
-    def _set_expired(self, stream: Definition, expired: bool) -> None:
-        self._count(stream, -1)
-        self.gates["expired"][stream.number] = expired
-        self._count(stream, +1)
-
-    def open_silences(self) -> Alerts:
-        gates = self.gates
-        numbers = np.flatnonzero(gates["silent_since"])
-        return silent_alerts(gates, numbers, gates["samples"][numbers])
-
-    def close_silences(self, streams: Ints, samples: Ints, now: int, interrupted: bool = False) -> None:
-        silent = self.gates["silent_since"][streams] > 0
-        if silent.any():
-            closed = silent_alerts(self.gates, streams[silent], samples[silent], closed_at=now)
-            closed.episodes["interrupted"] = interrupted
-            self.events.append(closed)
-            self.gates["silent_since"][streams] = 0
-
-    def _end(self, streams: Ints, now: int) -> None:
-        self.close_silences(streams, self.gates["samples"][streams], now, interrupted=True)
-        self.gates["ended"][streams] = True
-        self.gates["arrived"][streams] = now
-
-    def command(self, command: Command) -> None:
-        """Carry out a user's command, or raise and change nothing."""
-        if isinstance(command, Adjust) and command.name not in self.numbers:
-            self.create(command.name, msgspec.convert(command.changes, Overrides))
-            return
-        stream = self.find(command.name)
-        match command:
-            case Adjust(changes=changes):
-                self.change(stream, overrides=msgspec.convert(stream.overrides.given() | changes, Overrides))
-            case Relearn():
-                self.change(stream, relearn=True)
-            case End(received=now):
-                self._end(np.array([stream.number]), now)
-            case Mark():
-                self._mark(stream, command)
-            case Delete():
-                del self.numbers[stream.name]
-                self.admitting.pop(stream.name, None)
-                self.revision += 1
-                self._replace(stream, Definition(stream.number, stream.name, stream.settings, deleted=True))
-                gate = self.gates[stream.number]
-                gate["ended"], gate["expired"], gate["silent_since"] = True, True, 0
-
-    def _mark(self, stream: Definition, mark: Mark) -> None:
-        samples = self.gates["samples"][stream.number]
-        if not 0 <= mark.start <= mark.end < samples:
-            raise ValueError(f"{mark.start} to {mark.end} is no range among the stream's {samples} samples")
-        marks = [other for other in stream.marks if (other.start, other.end) != (mark.start, mark.end)]
-        if mark.label:
-            marks.append(Marked(mark.start, mark.end, mark.label))
-        if len(marks) > MAX_MARKS:
-            raise ValueError(f"a stream has at most {MAX_MARKS:,} marks")
-        self.change(stream, marks=tuple(sorted(marks, key=lambda marked: marked.start)))
-
-    def configure(self, rules: Rules) -> list[str]:
-        """Follow new rules. A stream that cannot keeps its settings; the reasons are returned."""
-        self.rules = rules
-        self.ignored.clear()
-        self.admitting = dict(self.numbers)
-        problems = []
-        for name, number in self.numbers.items():
-            stream = self.definitions[number]
-            try:
-                self.change(stream)
-            except ValueError as error:
-                problems.append(f"{name!r} keeps its settings: {error}")
-            if self.ignores(name):
-                del self.admitting[name]
-                if not self.gates["ended"][number]:
-                    self._end(np.array([number]), int(self.gates["arrived"][number]))
-        self.revision += 1
-        return problems
-
-    def ignores(self, name: str) -> bool:
-        return name in self.ignored or self.rules.ignores(name)
-
-    def tick(self, tick: Tick) -> None:
-        silent, given_up, expired = overdue(self.gates, tick, self.rules.expire_after)
-        self._end(given_up, tick.now)
-        silent = np.setdiff1d(silent, given_up)
-        if len(silent):
-            self.gates["silent_since"][silent] = tick.now
-            self.events.append(silent_alerts(self.gates, silent, self.gates["samples"][silent]))
-        if len(expired):
-            for number in expired.tolist():
-                self._set_expired(self.definitions[number], True)
-            self.events.append(Expiry(expired.tolist()))
+        row = self.row(stream.number)
+        self._require_room(OVERHEAD + len(stream.name) + int(row["state_bytes"]))
+        row["expired"] = False
+        self.count(stream.number, +1)

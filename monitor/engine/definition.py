@@ -4,15 +4,25 @@ from typing import Any
 
 import msgspec
 
+from monitor.detectors.times import SECOND
+from monitor.detectors.warmup import TRAIN, Warmup
 from monitor.engine.names import labels_of
 from monitor.engine.records import Label
 from monitor.engine.settings import Overrides, Settings
+from monitor.jit.arrays import Records
 
 
 class Marked(msgspec.Struct, frozen=True, gc=False):
     start: int
     end: int
     label: Label
+
+
+class Archived(msgspec.Struct, frozen=True):
+    """What an expired stream takes along when it leaves memory: its row of each table."""
+
+    admission: Records
+    progress: Records
 
 
 class Definition(msgspec.Struct, frozen=True, gc=False, tag=True):
@@ -28,11 +38,21 @@ class Definition(msgspec.Struct, frozen=True, gc=False, tag=True):
     channel_names: tuple[str, ...] | None = None
     marks: tuple[Marked, ...] = ()
     deleted: bool = False
+    timed: bool = False  # whether this generation began with timestamps, which its detector then sees
+    archived: Archived | None = None
+
+    @property
+    def warmup(self) -> Warmup:
+        return Warmup.of(self.settings.train, max(self.channels, 1), self.timed)
 
     def describe(self) -> dict[str, Any]:
         return {
             "id": self.name,
             **msgspec.structs.asdict(self.settings),
+            "train": self.settings.train or TRAIN,
+            "train_seconds": self.warmup.span / SECOND or None,
+            "options": dict(self.settings.options),
+            "timed": self.timed,
             "generation": self.generation,
             "generation_start": self.generation_start,
             "channels": self.channels,

@@ -1,58 +1,103 @@
 """What happens to a batch before and after its detectors run."""
 
+import math
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from monitor.alerts.policy import follow
+from monitor.alerts.notes import BAND
+from monitor.alerts.policy import Policy, advance
+from monitor.detectors.warmup import GAPS
 from monitor.jit.arrays import Flags, Floats, Ints, Notes, Records
 from monitor.jit.compiler import kernel
 
 # Phases of a stream. A dormant one has been fitted, but its detector's state is not in memory.
 WARMING, WAITING, SCORING, DORMANT, FAILED = range(5)
+NO_KERNEL = -1  # of a job whose rows are only held against their stream's limits
 
 PROGRESS = np.dtype(
     [
         ("position", "i8"),  # samples processed
         ("scored", "i8"),  # those of them that readers of the score log can see
-        ("start", "i8"),  # the first sample of the generation
-        ("warm", "i8"),  # where the warm-up ends; while it lasts, the earliest place that it can
-        ("lacking", "i8"),  # samples, not missing, that the warm-up still needs
-        ("saved", "i8"),  # the position of the latest snapshot
         ("address", "i8"),  # of the detector's state
-        ("size", "i8"),
-        ("detector", "i8"),
+        ("size", "i8"),  # 0 for a detector in plain Python
         ("threshold", "f8"),
-        ("debounce", "i8"),
         ("score", "f8"),  # the latest that was not NaN
+        ("value", "f8"),  # of that sample's first channel, with its band
+        ("band", "f8", (BAND,)),
+        ("kernel", "i2"),
+        ("phase", "i1"),
+        ("timed", "?"),
+        ("limited", "?"),  # whether it has a `min` or a `max`
+        ("debounce", "i4"),
+        ("min", "f8"),
+        ("max", "f8"),
         ("alerts", "i8"),
-        ("phase", "i8"),
-    ]
+        ("saved", "i8"),  # the position of the latest snapshot
+        ("start", "i8"),  # the first sample of the generation
+        ("warm", "i8"),  # where the warm-up ends; while it lasts, where it will by its count of samples
+        ("lacking", "i8"),  # samples, not missing, that the warm-up still needs
+        ("span", "i8"),  # nanoseconds after which the warm-up ends sooner, or 0
+        ("elapsed", "i8"),  # of those, up to the sample at `warm_time`
+        ("warm_time", "i8"),
+    ],
+    align=True,
 )
 
 
 @kernel(inline="always")
-def _present(row: Floats) -> bool:
-    for value in row:  # noqa: SIM110, since Numba has no generator expressions
-        if np.isfinite(value):
+def _present(values: Floats, row: int) -> bool:
+    for channel in range(values.shape[1]):  # noqa: SIM110, since Numba has no generator expressions
+        if math.isfinite(values[row, channel]):
             return True
     return False
+
+
+@kernel(inline="always")
+def _warm_up(stream: Any, times: Ints, values: Floats, start: int, stop: int) -> tuple[int, bool]:
+    """Take rows into the warm-up as `warmup_length` does. Returns the next row, and whether it is over."""
+    for row in range(start, stop):
+        if stream.span and stream.position > stream.start:
+            stream.elapsed += min(max(times[row] - stream.warm_time, 0), stream.span // GAPS)
+            if stream.elapsed >= stream.span:
+                stream.warm, stream.span = min(stream.warm, stream.position), 0
+                if stream.lacking <= 0:
+                    return row, True
+        stream.warm_time = times[row]
+        stream.lacking -= _present(values, row)
+        stream.position += 1
+        if stream.position >= stream.warm and stream.lacking <= 0:
+            stream.warm = stream.position
+            return row + 1, True
+    return stop, False
+
+
+@kernel(inline="always")
+def _add_job(jobs: Ints, kernels: Ints, job: int, stream: Any, start: int, stop: int) -> int:
+    scoring = stream.phase == SCORING
+    if start == stop or not (scoring or stream.limited):
+        return job
+    jobs[job, 0], jobs[job, 1], jobs[job, 2], jobs[job, 3] = stream.address, stream.size, start, stop
+    kernels[job] = stream.kernel if scoring else NO_KERNEL
+    return job + 1
 
 
 @kernel(_nrt=False)
 def plan(
     progress: Records,
+    slot_of: NDArray[np.int32],
     streams: NDArray[np.int32],
+    times: Ints,
     values: Floats,
     jobs: Ints,
-    detectors: Ints,
+    kernels: Ints,
     waiting: Flags,
     due: Ints,
 ) -> tuple[int, int]:
-    """Sort rows into warm-up, jobs for `update_streams`, and those that are `waiting` for a fit.
+    """Sort rows into warm-up, jobs for `update_streams`, and those that are `waiting` for an order's result.
 
-    Streams that have come to need a fit go into `due`. Returns how many jobs and how many of those there are.
+    Streams that have come to need an order go into `due`. Returns how many jobs and how many of those.
     """
     job_count = due_count = stop = 0
     while stop < len(streams):
@@ -60,41 +105,47 @@ def plan(
         while stop < len(streams) and streams[stop] == streams[start]:
             stop += 1
         number = streams[start]
-        stream = progress[number]
-        needs_state = stream.phase == DORMANT
-        while stream.phase == WARMING and start < stop and not needs_state:
-            stream.lacking -= _present(values[start])
-            stream.position += 1
-            start += 1
-            if stream.position >= stream.warm and stream.lacking <= 0:
-                stream.warm = stream.position
-                needs_state = True
-        if needs_state:
+        stream = progress[slot_of[number]]
+        needs_order = stream.phase == DORMANT or (stream.phase == SCORING and stream.size == 0)
+        if stream.phase == WARMING:
+            first = start
+            start, needs_order = _warm_up(stream, times, values, start, stop)
+            job_count = _add_job(jobs, kernels, job_count, stream, first, start)
+        if needs_order:
             stream.phase = WAITING
             due[due_count] = number
             due_count += 1
         if stream.phase == WAITING:
             for row in range(start, stop):
                 waiting[row] = True
-            continue
-        stream.position += stop - start
-        if stream.phase == SCORING:
-            jobs[job_count, 0], jobs[job_count, 1] = stream.address, stream.size
-            jobs[job_count, 2], jobs[job_count, 3] = start, stop
-            detectors[job_count] = stream.detector
-            job_count += 1
+        else:
+            stream.position += stop - start
+            job_count = _add_job(jobs, kernels, job_count, stream, start, stop)
     return job_count, due_count
+
+
+@kernel(inline="always")
+def _keep_latest(stream: Any, values: Floats, scores: Floats, bands: Floats, start: int, stop: int) -> None:
+    for row in range(stop - 1, start - 1, -1):
+        if not math.isnan(scores[row]):
+            stream.score, stream.value = scores[row], values[row, 0]
+            for part in range(BAND):
+                stream.band[part] = bands[row, 0, part] if len(bands) else math.nan
+            return
 
 
 @kernel(_nrt=False)
 def judge(
     progress: Records,
     episodes: Records,
+    slot_of: NDArray[np.int32],
     jobs: Ints,
     streams: NDArray[np.int32],
     indices: Ints,
     times: Ints,
+    values: Floats,
     scores: Floats,
+    bands: Floats,
     notes: Notes,
     changed: Records,
     owners: NDArray[np.int32],
@@ -103,21 +154,28 @@ def judge(
 
     Episodes that opened, grew or closed go into `changed`, and their streams into `owners`. Returns how many.
     """
-    count: Any = np.int64(0)  # for a plain constant, Numba would compile `follow` once more
+    count: Any = np.int64(0)  # for a plain constant, Numba would compile `advance` once more
     for job in range(len(jobs)):
         start, stop = jobs[job, 2], jobs[job, 3]
         number, first, before = streams[start], indices[start], count
-        stream, episode = progress[number], episodes[number]
+        slot = np.int64(slot_of[number])
+        stream, episode = progress[slot], episodes[slot]
+        _keep_latest(stream, values, scores, bands, start, stop)
+        if stop - start == 1 and scores[start] < stream.threshold and not (episode.above or stream.limited):
+            continue
+        low, high = (stream.min, stream.max) if stream.limited else (-math.inf, math.inf)
+        policy = Policy(stream.threshold, np.int64(stream.debounce), stream.timed, low, high)
         stream.alerts -= episode.open
-        count = follow(
+        count = advance(
             episodes,
-            np.int64(number),
-            stream.threshold,
-            stream.debounce,
+            slot,
+            policy,
             first,
-            scores[start:stop],
-            notes[start:stop],
             times[start:stop],
+            values[start:stop],
+            scores[start:stop],
+            bands[start:stop],
+            notes[start:stop],
             changed,
             count,
         )
@@ -127,8 +185,18 @@ def judge(
             count += 1
         for position in range(before, count):
             owners[position] = number
-        for row in range(stop - 1, start - 1, -1):
-            if not np.isnan(scores[row]):
-                stream.score = scores[row]
-                break
     return count
+
+
+@kernel(_nrt=False)
+def count_logged(
+    progress: Records, slot_of: NDArray[np.int32], streams: NDArray[np.int32], indices: Ints
+) -> None:
+    """Rows have reached the score log. Their stream may have left memory since."""
+    for row in range(len(streams)):
+        if (row + 1 == len(streams) or streams[row + 1] != streams[row] or indices[row + 1] < 0) and indices[
+            row
+        ] >= 0:
+            slot = slot_of[streams[row]]
+            if slot >= 0:
+                progress[slot].scored = max(progress[slot].scored, indices[row] + 1)

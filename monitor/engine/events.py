@@ -5,7 +5,6 @@ from itertools import groupby
 from typing import NamedTuple, TypeVar
 
 import msgspec
-import numpy as np
 
 from monitor.engine.definition import Definition
 from monitor.engine.rows import Numbers, Rows
@@ -17,15 +16,27 @@ class Alerts(NamedTuple):
 
     streams: Numbers
     episodes: Records
+    new: bool = True  # False where `silent` alerts that were open only grow more severe
 
 
-class Expiry(msgspec.Struct, frozen=True, tag=True):
-    """These streams ended a while ago: their detectors' state can go."""
+class Ending(msgspec.Struct, frozen=True, tag=True):
+    """No more is expected of these streams, so nothing would close their alerts."""
 
     streams: list[int]
 
 
-Event = Rows | Definition | Expiry | Alerts
+class Expiry(Ending, frozen=True):
+    """These streams ended a while ago: their detectors' state can go."""
+
+
+class Restored(msgspec.Struct, frozen=True, tag=True):
+    """An archived stream is back in memory, with its row of the scorer's."""
+
+    stream: Definition
+    progress: Records
+
+
+Event = Rows | Definition | Ending | Expiry | Restored | Alerts
 Other = TypeVar("Other")
 
 
@@ -38,12 +49,3 @@ def joined(events: Iterable[Rows | Other]) -> Iterator[Rows | Other]:
     for kind, alike in groupby(events, type):
         some = list(alike)
         yield from Rows.join_by_width(some) if kind is Rows else some  # type: ignore[arg-type]
-
-
-def grown(table: Records, size: int) -> Records:
-    """`table`, or a longer copy with zeroed rows added if it has fewer than `size`."""
-    if size <= len(table):
-        return table
-    longer = np.zeros(max(size, len(table) * 3 // 2), table.dtype)
-    longer[: len(table)] = table
-    return longer

@@ -3,12 +3,19 @@
 import numpy as np
 
 from monitor.engine.definition import Definition
-from monitor.engine.events import Expiry, joined, weight
+from monitor.engine.events import Ending, Expiry, Restored, joined, weight
 from monitor.engine.rows import Numbers, Rows, expand
 
-Parked = Rows | Definition | Expiry  # an expiry is of one stream
+Change = Definition | Ending | Expiry | Restored  # each of one stream
+Parked = Rows | Change
 
 FEW = 1 << 16  # values that are sooner looked through again than sorted
+
+
+def number_of(change: Change) -> int:
+    if isinstance(change, Ending):
+        return change.streams[0]
+    return (change.stream if isinstance(change, Restored) else change).number
 
 
 class _Sorted:
@@ -18,28 +25,28 @@ class _Sorted:
         self._hold(rows.by_stream())
 
     def _hold(self, rows: Rows) -> None:
-        self._rows, self._kept, self.size = rows, np.ones(rows.size, np.bool_), rows.size
+        self.rows, self._kept, self.size = rows, np.ones(rows.size, np.bool_), rows.size
 
     def rest(self) -> Rows:
-        return self._rows if self.size == self._rows.size else self._rows.pick(self._kept)
+        return self.rows if self.size == self.rows.size else self.rows.pick(self._kept)
 
     def take(self, streams: Numbers) -> list[Rows]:
-        starts, stops = (self._rows.streams.searchsorted(streams, side) for side in ("left", "right"))
+        starts, stops = (self.rows.streams.searchsorted(streams, side) for side in ("left", "right"))
         if (starts == stops).all():
             return []
         positions = expand(starts, stops - starts)
         positions = positions[self._kept[positions]]
-        taken = self._rows.pick(positions)
+        taken = self.rows.pick(positions)
         self._kept[positions] = False
         self.size -= taken.size
-        if 2 * self.size < self._rows.size:
+        if 2 * self.size < self.rows.size:
             self._hold(self.rest())
         return [taken]
 
 
 class Parking:
     def __init__(self) -> None:
-        self._older: list[_Sorted | Definition | Expiry] = []
+        self._older: list[_Sorted | Change] = []
         self._newer: list[Parked] = []
 
     def add(self, event: Parked) -> None:
@@ -47,6 +54,11 @@ class Parking:
 
     def events(self) -> list[Parked]:
         return [event.rest() if isinstance(event, _Sorted) else event for event in self._older] + self._newer
+
+    def rows(self) -> list[Rows]:
+        """The rows that are parked, among some that have been released."""
+        events = (event.rows if isinstance(event, _Sorted) else event for event in self._older + self._newer)
+        return [event for event in events if isinstance(event, Rows)]
 
     def release(self, streams: set[int]) -> list[Parked]:
         """Give up all events of these streams, and a few of others, to be parked again."""
@@ -56,12 +68,12 @@ class Parking:
             newer = []
         numbers = np.array(sorted(streams), np.int32)
         released: list[Parked] = []
-        staying: list[_Sorted | Definition | Expiry] = []
+        staying: list[_Sorted | Change] = []
         for event in self._older:
             if isinstance(event, _Sorted):
                 released += event.take(numbers)
                 staying += [event] if event.size else []
-            elif (event.streams[0] if isinstance(event, Expiry) else event.number) in streams:
+            elif number_of(event) in streams:
                 released.append(event)
             else:
                 staying.append(event)

@@ -6,6 +6,7 @@ from msgspec import Struct
 
 from monitor.engine.batch import Batch
 from monitor.engine.settings import Rules
+from monitor.jit.arrays import Records
 
 Label = Literal["real", "false", "missed"]
 
@@ -33,7 +34,7 @@ class End(Struct, tag=True):
 
 
 class Mark(Struct, tag=True):
-    """A user's verdict on the samples `start` to `end`, inclusive. No label takes an earlier one back."""
+    """A user's label for the samples `start` to `end`, inclusive. No label takes an earlier one back."""
 
     name: str
     start: int
@@ -48,8 +49,23 @@ class Tick(Struct, tag=True):
     since: int
 
 
+class Sizes(Struct, tag=True):
+    """The bytes that these streams' detectors were found to take; 0 for a stream in its warm-up."""
+
+    streams: list[int]
+    sizes: list[int]
+
+
+class Archive(Struct, tag=True):
+    """These expired streams leave memory, unless they have changed since the scorer had this `progress`."""
+
+    streams: list[int]
+    progress: Records
+
+
 Command = Adjust | Relearn | Delete | End | Mark
-Record = Batch | Command | Rules | Tick
+Chore = Tick | Sizes | Archive
+Record = Batch | Command | Rules | Chore
 
 
 class UnknownStreamError(LookupError):

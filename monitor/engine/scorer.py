@@ -1,120 +1,131 @@
 """Takes admitted rows through warm-up, detector and alert policy."""
 
-import zlib
-from dataclasses import dataclass, field
+import math
+import threading
+from collections.abc import Callable, Iterable, Sequence
 
 import msgspec
 import numpy as np
 
-from monitor.alerts import policy
-from monitor.alerts.notes import WIDTH
-from monitor.alerts.policy import EPISODE
-from monitor.alerts.severity import CRITICAL, severity
-from monitor.detectors import DETECTORS
-from monitor.detectors.base import NO_BANDS
+from monitor.alerts.episode import CRITICAL, EPISODE
+from monitor.alerts.notes import BAND, WIDTH
+from monitor.alerts.policy import room as episode_room
+from monitor.detectors.driver import UpdateStreams
 from monitor.engine import dispatch
 from monitor.engine.definition import Definition
-from monitor.engine.dispatch import DORMANT, FAILED, PROGRESS, SCORING, WAITING, WARMING
-from monitor.engine.events import Alerts, Event, Expiry, grown, joined, weight
-from monitor.engine.parking import Parked, Parking
-from monitor.engine.rows import Rows
-from monitor.engine.settings import needs
-from monitor.jit.arrays import Floats, Ints, Records
+from monitor.engine.dispatch import DORMANT, FAILED, NO_KERNEL, PROGRESS, SCORING, WAITING, WARMING
+from monitor.engine.events import Alerts, Ending, Event, Expiry, Restored, joined, weight
+from monitor.engine.orders import Fit, Fitted, Output, Retired, Update, Updated
+from monitor.engine.parking import Change, Parked, Parking, number_of
+from monitor.engine.rows import Numbers, Rows, with_fields
+from monitor.engine.settings import Settings, needs
+from monitor.engine.table import StreamTable
+from monitor.jit.arrays import Floats, Ints, Notes, Records
 
 STEP_VALUES = 1 << 16  # to take at a time, so that results show soon and buffers stay small
 SHORT = 16  # rows of a stream in a row, above which sorting them gains nothing
+NO_ROOM = "the streams fill their memory (max_memory), so there is none for this one's detector"
 
-
-def _code(detector: str) -> int:
-    return zlib.crc32(detector.encode())
-
-
-_KERNELS = {_code(name): kind.update_streams for name, kind in DETECTORS.items()}
-
-
-@dataclass(frozen=True, slots=True)
-class Fit:
-    """An order for a detector's state after `position` samples, with the warm-up ending at `warm`."""
-
-    stream: Definition
-    warm: int
-    position: int
-
-    @property
-    def bytes(self) -> int:
-        """About what it takes to hold the state and the warm-up's rows."""
-        stream = self.stream
-        return needs(stream.settings, stream.channels)[1] + stream.settings.train * (32 + 8 * stream.channels)
-
-
-@dataclass(frozen=True, slots=True)
-class Fitted:
-    """That state, or why there is none. Building it began at the sample `saved`."""
-
-    number: int
-    state: Floats | str
-    saved: int = 0
-    costly: bool = False
-
-
-@dataclass
-class Output:
-    """What the scorer has produced since it was last asked."""
-
-    rows: list[Rows] = field(default_factory=list)
-    alerts: list[Alerts] = field(default_factory=list)
-    fits: list[Fit] = field(default_factory=list)
-    discarded: list[int] = field(default_factory=list)  # streams whose snapshots are of no more use
+# A stream's progress, the policy's own episode, its newest alert, and its newest critical one, which a milder
+# one must not hide.
+COLUMNS = {"progress": PROGRESS, "episodes": EPISODE, "latest": EPISODE, "critical": EPISODE}
 
 
 class Image(msgspec.Struct):
     """All of a scorer but its detectors' state, which is a function of the logged samples."""
 
-    progress: Records
-    episodes: Records
-    latest: Records
-    critical: Records
-    errors: dict[int, str]
+    numbers: Numbers
+    columns: dict[str, Records]  # a row of each for each of `numbers`
     parked: list[Parked]
-    behind: list[Definition]  # the versions in force for streams that have a newer one parked
+    behind: list[Definition]  # the versions in force for streams that have a change parked
 
 
 class Scorer:
-    """The events of a stream that waits for its fit are parked, in order, while the other streams go on."""
+    """The events of a stream that waits for an order's result are parked, in order, while the others go on.
 
-    def __init__(self, definitions: list[Definition], image: Image | None = None) -> None:
-        none = np.zeros(0, EPISODE)
-        image = image or Image(np.zeros(0, PROGRESS), none, none, none, {}, [], [])
-        self.progress = image.progress  # these tables are by stream number, with spare rows
-        self.episodes = image.episodes  # the policy's own
-        self.latest = image.latest  # each stream's newest alert, if it has had any
-        self.critical = image.critical  # and its newest critical one, which a milder one must not hide
-        self.errors = image.errors
-        self.definitions = list(definitions)
-        for stream in image.behind:
-            self.definitions[stream.number] = stream
-        self.states: dict[int, Floats] = {}
+    One thread writes its tables. Others read them under `lock`, which holds streams in their slots.
+    """
+
+    def __init__(
+        self,
+        definitions: Iterable[Definition] = (),
+        image: Image | None = None,
+        room: Callable[[], float] = lambda: math.inf,
+    ) -> None:
+        image = image or Image(np.empty(0, np.int32), {}, [], [])
+        self.lock = threading.Lock()
+        self.definitions = {stream.number: stream for stream in definitions if not stream.deleted}
+        self.definitions |= {stream.number: stream for stream in image.behind}
+        kept = np.isin(image.numbers, list(self.definitions))
+        self.table = StreamTable(
+            image.numbers[kept],
+            **{
+                name: with_fields(image.columns.get(name, np.empty(0, dtype))[kept], dtype)
+                for name, dtype in COLUMNS.items()
+            },
+        )
+        self.errors: dict[int, str] = {}  # of the streams that have failed
+        self.wide: dict[int, Floats] = {}  # of streams of many channels, each one's latest value and band
+        self._room = room  # bytes that all states may take
+        self.archived_samples = 0  # of the streams that have left memory since the start, less those back
+        self._states: dict[int, Floats] = {}
+        self._state_bytes = 0
+        self._kernels: dict[tuple[str, bool], tuple[int, UpdateStreams]] = {}
+        self._lent: dict[int, Rows] = {}  # rows that are out as an `Update`
         self.output, self._parking = Output(), Parking()
-        self.progress["phase"][self.progress["phase"] == SCORING] = DORMANT
-        self._order_fits(np.flatnonzero(self.progress["phase"] == WAITING))
+        phases = self.table["progress"]["phase"]
+        phases[phases == SCORING] = DORMANT
+        self._order_fits(self.table.where((phases == WAITING) | (phases == FAILED)).tolist())
         self._resume(image.parked)
 
     def image(self) -> Image:
-        size, parked = len(self.definitions), self._parking.events()
-        behind = {event.number for event in parked if isinstance(event, Definition)}
-        return Image(
-            self.progress[:size].copy(),
-            self.episodes[:size].copy(),
-            self.latest[:size].copy(),
-            self.critical[:size].copy(),
-            dict(self.errors),
-            parked,
-            [self.definitions[number] for number in behind],
-        )
+        numbers, parked = self.table.where(), [*self._lent.values(), *self._parking.events()]
+        behind = {number_of(event) for event in parked if not isinstance(event, Rows)}
+        columns = {name: self.table.rows(name, numbers) for name in COLUMNS}
+        return Image(numbers, columns, parked, [self.definitions[number] for number in behind])
+
+    def progress_of(self, number: int) -> np.void:
+        return self.table["progress"][self.table.slot_of[number]]
 
     def open_alerts(self) -> Alerts:
-        numbers = np.flatnonzero(self.latest["open"])
-        return Alerts(numbers.astype(np.int32), self.latest[numbers])
+        numbers = self.table.where(self.table["latest"]["open"])
+        return Alerts(numbers, self.table.rows("latest", numbers))
+
+    def unlogged(self) -> list[Rows]:
+        """The rows that wait for an order's result, among some that no longer do."""
+        return [*self._lent.values(), *self._parking.rows()]
+
+    def failures(self) -> list[tuple[Definition, str]]:
+        with self.lock:
+            return [(self.definitions[number], error) for number, error in self.errors.items()]
+
+    def snapshot_needs(self) -> tuple[Numbers, Ints, Ints]:
+        """The streams whose states are past their snapshots, by how many samples, and their bytes."""
+        rows = self.table["progress"]
+        slots = np.flatnonzero(
+            (rows["phase"] == SCORING) & (rows["position"] > rows["saved"]) & (rows["size"] > 0)
+        )
+        return (
+            self.table.numbers[slots],
+            rows["position"][slots] - rows["saved"][slots],
+            8 * rows["size"][slots],
+        )
+
+    def state_of(self, number: int) -> tuple[int, int, Floats]:
+        """A stream's generation and position, and its state there."""
+        return (
+            self.definitions[number].generation,
+            int(self.progress_of(number)["position"]),
+            self._states[number],
+        )
+
+    def mark_saved(self, number: int, generation: int, position: int) -> None:
+        if number in self.table and self.definitions[number].generation == generation:
+            self.progress_of(number)["saved"] = position
+
+    def logged(self, rows: Rows) -> None:
+        """These rows are now in the score log."""
+        dispatch.count_logged(self.table["progress"], self.table.slot_of, rows.streams, rows.indices)
 
     def collect(self) -> Output:
         output, self.output = self.output, Output()
@@ -125,27 +136,62 @@ class Scorer:
             match event:
                 case Rows():
                     self._score(event)
-                case Definition():
-                    self._define(event)
-                case Expiry():
-                    self._expire(event.streams)
                 case Alerts():
-                    self.progress["alerts"][event.streams] += event.episodes["open"]
+                    slots = self.table.slot_of[event.streams]
+                    self.table["progress"]["alerts"][slots] += event.episodes["open"] & event.new
                     self.output.alerts.append(event)
+                case Ending():
+                    for number in event.streams:
+                        self._change(type(event)([number]))
+                case _:
+                    self._change(event)
 
-    def install(self, results: list[Fitted]) -> None:
-        """Take finished fits, and go on with what was parked."""
+    def install(self, results: Sequence[Fitted | Updated]) -> None:
+        """Take the results of orders, and go on with what was parked."""
+        unscored: list[Parked] = []
         for result in results:
-            stream = self.progress[result.number]
-            if isinstance(result.state, str):
-                self.errors[result.number] = result.state
-                stream["phase"] = FAILED
-                self._close_alert(result.number)
+            lent = self._lent.pop(result.number, None)
+            if isinstance(result, Updated):
+                self._take_update(result)
                 continue
-            self.states[result.number] = result.state
-            stream["address"], stream["size"] = result.state.ctypes.data, len(result.state)
-            stream["saved"], stream["phase"] = result.saved, SCORING
-        self._resume(self._parking.release({result.number for result in results}))
+            with self.lock:
+                self._take_fit(result)
+            unscored += [lent] if lent else []
+        self._resume(unscored + self._parking.release({result.number for result in results}))
+
+    def retry(self, numbers: Iterable[int]) -> None:
+        """Fit those of the streams again that have failed."""
+        with self.lock:
+            self._order_fits([number for number in numbers if self.errors.pop(number, None) is not None])
+
+    def _take_fit(self, result: Fitted) -> None:
+        number, state, progress = result.number, result.state, self.progress_of(result.number)
+        self._drop_state(number)
+        if not isinstance(state, str) and self._state_bytes + state.nbytes > self._room():
+            state = NO_ROOM
+        if isinstance(state, str):
+            self.errors[number], progress["phase"], progress["size"] = state, FAILED, 0
+            self._close_alert(number)
+            return
+        self._states[number] = state
+        self._state_bytes += state.nbytes
+        if len(state):
+            progress["kernel"] = self._kernel_of(self.definitions[number].settings)
+        progress["address"], progress["size"] = state.ctypes.data, len(state)
+        progress["saved"], progress["phase"] = result.saved, SCORING
+
+    def _kernel_of(self, settings: Settings) -> int:
+        key = settings.detector, settings.wraps_at is not None
+        if key not in self._kernels:
+            self._kernels[key] = len(self._kernels), type(settings.new_detector()).update_streams
+        return self._kernels[key][0]
+
+    def _take_update(self, result: Updated) -> None:
+        rows, progress = result.rows, self.progress_of(result.number)
+        self._judge(rows, np.array([[0, 0, 0, rows.size]]), result.notes)
+        progress["position"] += rows.size
+        progress["phase"] = SCORING
+        self.output.rows.append(rows)
 
     def _resume(self, parked: list[Parked]) -> None:
         some: list[Event] = []
@@ -158,65 +204,107 @@ class Scorer:
                 some, size = [], 0
         self.take(some)
 
-    def _order_fits(self, numbers: Ints) -> None:
-        warm, position = self.progress["warm"][numbers].tolist(), self.progress["position"][numbers].tolist()
-        streams = [self.definitions[number] for number in numbers.tolist()]
-        self.output.fits += map(Fit, streams, warm, position)
+    def _order_fits(self, numbers: list[int]) -> None:
+        progress, slots = self.table["progress"], self.table.slot_of[numbers]
+        progress["phase"][slots] = WAITING
+        streams = map(self.definitions.__getitem__, numbers)
+        self.output.fits += map(
+            Fit, streams, progress["warm"][slots].tolist(), progress["position"][slots].tolist()
+        )
+
+    def _change(self, change: Change) -> None:
+        number = number_of(change)
+        with self.lock:
+            if number not in self.table:
+                self.table.add(number)
+            progress = self.progress_of(number)
+            unsaved = progress["phase"] == DORMANT and progress["position"] > progress["saved"]
+            if isinstance(change, Expiry) and unsaved:  # it will resume from a snapshot of its last sample
+                self._order_fits([number])
+            if progress["phase"] == WAITING:
+                self._parking.add(change)
+            elif isinstance(change, Restored):
+                self._restore(change)
+            elif isinstance(change, Ending):
+                self._close_alert(number)
+                if isinstance(change, Expiry):
+                    self._retire(number)
+            elif change.archived or change.deleted:
+                self._remove(change)
+            else:
+                self._define(change)
 
     def _define(self, stream: Definition) -> None:
-        number, settings = stream.number, stream.settings
-        if number == len(self.definitions):
-            tables = self.progress, self.episodes, self.latest, self.critical
-            self.progress, self.episodes, self.latest, self.critical = (grown(t, number + 1) for t in tables)
-            self.definitions.append(stream)
-        progress = self.progress[number]
-        if progress["phase"] == WAITING:
-            self._parking.add(stream)
-            return
+        number, settings, progress = stream.number, stream.settings, self.progress_of(stream.number)
+        self.definitions[number] = stream
         progress["threshold"], progress["debounce"] = settings.threshold, settings.debounce
+        progress["timed"], progress["limited"] = stream.timed, (settings.min, settings.max) != (None, None)
+        progress["min"] = -math.inf if settings.min is None else settings.min
+        progress["max"] = math.inf if settings.max is None else settings.max
         position = progress["position"]
-        if stream.deleted or stream.generation_start == position:
-            if position:
-                self._close_alert(number)
-                self._discard(number)
-                self.errors.pop(number, None)
-            progress["start"] = progress["saved"] = self.episodes["end"][number] = position
-            progress["warm"], progress["lacking"] = position + settings.train, needs(settings, 1)[0]
-            progress["detector"], progress["phase"], progress["score"] = (
-                _code(settings.detector),
-                WARMING,
-                np.nan,
-            )
-        self.definitions[number] = stream  # last, since readers take it as the sign that the rest is done
+        if stream.generation_start != position:
+            return
+        if position:
+            self._discard(number)
+        self.table["episodes"]["end"][self.table.slot_of[number]] = position
+        progress["start"] = progress["saved"] = position
+        samples, progress["span"] = stream.warmup
+        progress["warm"], progress["lacking"] = position + samples, needs(settings, 1)[0]
+        progress["phase"], progress["elapsed"] = WARMING, 0
+        progress["score"] = progress["value"] = progress["band"] = np.nan
+
+    def _restore(self, restored: Restored) -> None:
+        number, slot = restored.stream.number, self.table.slot_of[restored.stream.number]
+        self.definitions[number] = restored.stream
+        self.table["progress"][slot] = with_fields(restored.progress, PROGRESS)[0]
+        progress = self.progress_of(number)
+        self.archived_samples -= int(progress["position"])
+        progress["phase"] = WARMING if progress["phase"] == WARMING else DORMANT
+        self.table["episodes"]["end"][slot] = progress["position"]
+
+    def _remove(self, stream: Definition) -> None:
+        if stream.deleted:
+            self._discard(stream.number)
+            self.output.deleted.append(stream)
+        else:
+            self._retire(stream.number)
+            self.errors.pop(stream.number, None)
+        self.archived_samples += int(self.progress_of(stream.number)["position"])
+        self.table.remove(stream.number)
+        del self.definitions[stream.number]
+
+    def _drop_state(self, number: int) -> None:
+        self.wide.pop(number, None)
+        if number in self._states:
+            self._state_bytes -= self._states.pop(number).nbytes
 
     def _discard(self, number: int) -> None:
-        self.states.pop(number, None)
+        self._close_alert(number)
+        self._drop_state(number)
+        self.errors.pop(number, None)
         self.output.discarded.append(number)
+
+    def _retire(self, number: int) -> None:
+        if number in self._states:
+            self.output.retired.append(Retired(number, *self.state_of(number)))
+            self._drop_state(number)
+            self.progress_of(number)["phase"] = DORMANT
 
     def _close_alert(self, number: int) -> None:
         """Close an open alert that no further score can."""
-        episode = self.episodes[number : number + 1]
-        if episode["open"][0]:
+        episode = self.table["episodes"][self.table.slot_of[number]]
+        if episode["open"]:
             episode["open"] = False
-            closed = episode.copy()
+            closed = np.array([episode])
             closed["interrupted"] = True
+            episode["end"] += 1
             self._report(Alerts(np.array([number], np.int32), closed))
         episode["above"] = 0
 
-    def _expire(self, numbers: list[int]) -> None:
-        for number in numbers:
-            phase = self.progress["phase"][number]
-            if phase == WAITING:
-                self._parking.add(Expiry([number]))
-            elif phase in (SCORING, DORMANT):
-                self.progress["phase"][number] = DORMANT
-                self._close_alert(number)
-                self._discard(number)
-
     def _report(self, alerts: Alerts) -> None:
-        self.latest[alerts.streams] = alerts.episodes
-        grave = severity(alerts.episodes) == CRITICAL
-        self.critical[alerts.streams[grave]] = alerts.episodes[grave]
+        slots, grave = self.table.slot_of[alerts.streams], alerts.episodes["severity"] == CRITICAL
+        self.table["latest"][slots] = alerts.episodes
+        self.table["critical"][slots[grave]] = alerts.episodes[grave]
         self.output.alerts.append(alerts)
 
     def _score(self, rows: Rows) -> None:
@@ -224,37 +312,66 @@ class Scorer:
         # In a backlog of scrapes, a state that is fetched from memory once can score several samples.
         if runs > max(2 * len(self.definitions), size // SHORT):
             rows = rows.by_stream()
-        jobs, codes, due = np.empty((size, 4), np.int64), np.empty(size, np.int64), np.empty(size, np.int64)
-        waiting = np.zeros(size, np.bool_)
+        jobs, kernels, due = np.empty((size, 4), np.int64), np.empty(size, np.int64), np.empty(size, np.int64)
+        waiting, table = np.zeros(size, np.bool_), self.table
         job_count, due_count = dispatch.plan(
-            self.progress, rows.streams, rows.values, jobs, codes, waiting, due
+            table["progress"],
+            table.slot_of,
+            rows.streams,
+            rows.times,
+            rows.values,
+            jobs,
+            kernels,
+            waiting,
+            due,
         )
         if job_count:
-            self._run(rows, jobs[:job_count], codes[:job_count])
-        if due_count:
-            self._order_fits(due[:due_count])
-        if waiting.any():
-            self._parking.add(rows.pick(waiting))
+            rows = self._run(rows, jobs[:job_count], kernels[:job_count])
+        if due_count or waiting.any():
+            self._hand_out(due[:due_count].tolist(), rows.pick(waiting))
             rows = rows.pick(~waiting)
         self.output.rows.append(rows)
 
-    def _run(self, rows: Rows, jobs: Ints, codes: Ints) -> None:
+    def _hand_out(self, due: list[int], waiting: Rows) -> None:
+        """Order what these streams need, and park the rows that wait for it."""
+        self._order_fits([number for number in due if number not in self._states])
+        if plain := [number for number in due if number in self._states]:
+            lent = np.isin(waiting.streams, plain)
+            rows, waiting = waiting.pick(lent).by_stream(), waiting.pick(~lent)
+            starts, stops = (rows.streams.searchsorted(plain, side).tolist() for side in ("left", "right"))
+            for number, start, stop in zip(plain, starts, stops, strict=True):
+                self._lent[number] = rows.pick(slice(start, stop))
+                self.output.updates.append(Update(self.definitions[number], self._lent[number]))
+        if waiting.size:
+            self._parking.add(waiting)
+
+    def _run(self, rows: Rows, jobs: Ints, kernels: Ints) -> Rows:
+        rows = rows._replace(bands=np.full((*rows.values.shape, BAND), np.nan))
         notes = np.zeros((rows.size, WIDTH), np.int16)
-        if (codes == codes[0]).all():
-            _KERNELS[int(codes[0])](jobs, rows.values, rows.times, rows.scores, NO_BANDS, notes)
-        else:
-            for code in np.unique(codes).tolist():
-                _KERNELS[code](jobs[codes == code], rows.values, rows.times, rows.scores, NO_BANDS, notes)
-        room = policy.room.py_func(rows.size) + 2 * len(jobs)
-        changed, owners = np.empty(room, EPISODE), np.empty(room, np.int32)
+        for code, update_streams in self._kernels.values():
+            if (chosen := kernels == code).any():
+                own = jobs if chosen.all() else jobs[chosen]
+                update_streams(own, rows.values, rows.times, rows.scores, rows.bands, notes)
+        self._judge(rows, jobs, notes)
+        if rows.channels > 1:
+            for row in (jobs[kernels != NO_KERNEL, 3] - 1).tolist():
+                self.wide[int(rows.streams[row])] = np.column_stack([rows.values[row], rows.bands[row]])
+        return rows
+
+    def _judge(self, rows: Rows, jobs: Ints, notes: Notes) -> None:
+        most, table = episode_room.py_func(rows.size) + 2 * len(jobs), self.table
+        changed, owners = np.empty(most, EPISODE), np.empty(most, np.int32)
         count = dispatch.judge(
-            self.progress,
-            self.episodes,
+            table["progress"],
+            table["episodes"],
+            table.slot_of,
             jobs,
             rows.streams,
             rows.indices,
             rows.times,
+            rows.values,
             rows.scores,
+            rows.bands,
             notes,
             changed,
             owners,

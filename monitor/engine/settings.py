@@ -2,6 +2,7 @@
 
 import functools
 import math
+from collections.abc import Iterable
 from fnmatch import fnmatchcase
 from typing import Annotated, Any
 
@@ -10,24 +11,32 @@ from msgspec import Meta, Struct
 
 from monitor.detectors import DEFAULT, DETECTORS, detector
 from monitor.detectors.base import Detector, Direction
+from monitor.detectors.times import SECOND, nanoseconds
+from monitor.detectors.warmup import MAX_TRAIN, MAX_WARMUP_VALUES, TRAIN, Warmup
 from monitor.engine.bookkeeping import is_bookkeeping
 from monitor.engine.names import labels_of
 
-MAX_TRAIN = 1_000_000
-MAX_WARMUP_VALUES = 20_000_000  # train * channels
 MAX_HISTORY = 1 << 20
+OFF = (False, "never", "off")  # for `silence_after`
+
+Option = bool | int | float | str | None
 
 
 class Overrides(Struct, frozen=True, omit_defaults=True, forbid_unknown_fields=True, gc=False):
     """Some settings; None leaves one to the layer below."""
 
     detector: str | None = None
-    train: Annotated[int, Meta(ge=1, le=MAX_TRAIN)] | None = None
+    train: Annotated[int, Meta(ge=1, le=MAX_TRAIN)] | str | None = None
     threshold: Annotated[float, Meta(gt=0)] | None = None
     direction: Direction | None = None
     debounce: Annotated[int, Meta(ge=1, le=1_000_000)] | None = None
     history: Annotated[int, Meta(ge=1, le=MAX_HISTORY)] | None = None
     counter: bool | None = None
+    options: Annotated[dict[str, Option], Meta(max_length=100)] | None = None
+    silence_after: Annotated[float, Meta(ge=0)] | str | bool | None = None
+    min: float | None = None
+    max: float | None = None
+    wraps_at: Annotated[float, Meta(gt=0)] | None = None
 
     def given(self) -> dict[str, Any]:
         return {
@@ -35,6 +44,7 @@ class Overrides(Struct, frozen=True, omit_defaults=True, forbid_unknown_fields=T
         }
 
 
+NO_OVERRIDES = Overrides()
 HUSHED = Overrides(threshold=1000.0)  # bookkeeping is scored and logged, but should wake no one
 
 
@@ -42,39 +52,73 @@ class Settings(Struct, frozen=True, gc=False, cache_hash=True):
     """All of a stream's settings."""
 
     detector: str = DEFAULT
-    train: int = 1000
+    train: int | str | None = None  # as `Warmup.of` takes it
     threshold: float = 1.0
     direction: Direction = "both"
     debounce: int = 1
     history: int | None = None
     counter: bool = False  # score the rise per second
+    options: tuple[tuple[str, Option], ...] = ()  # the detector's
+    silence_after: float | None = None  # seconds; 0 is never, and None goes by the stream's usual wait
+    min: float | None = None
+    max: float | None = None
+    wraps_at: float | None = None
 
     def new_detector(self) -> Detector:
-        return detector(self.detector, direction=self.direction, history=self.history)
+        options = {"direction": self.direction, "history": self.history, **dict(self.options)}
+        return detector(self.detector, **options)
 
     def learns_like(self, other: "Settings") -> bool:
         """Whether what was learned under these settings holds under the others."""
-        return msgspec.structs.replace(other, threshold=self.threshold, debounce=self.debounce) == self
+        alerting = {
+            key: getattr(self, key) for key in ("threshold", "debounce", "silence_after", "min", "max")
+        }
+        same = msgspec.structs.replace(other, train=self.train, **alerting) == self
+        return same and (other.train or TRAIN) == (self.train or TRAIN)
 
     def check(self, channels: int = 1) -> None:
-        minimum = needs(self, channels)[0]
-        if self.train < minimum:
+        minimum, train = needs(self, channels)[0], Warmup.of(self.train, channels).samples
+        if train < minimum:
+            raise ValueError(f"{self.detector} needs a warm-up of at least {minimum} samples, not {train}")
+        if train * channels > MAX_WARMUP_VALUES:
             raise ValueError(
-                f"{self.detector} needs a warm-up of at least {minimum} samples, not {self.train}"
+                f"a warm-up holds at most {MAX_WARMUP_VALUES:,} values, not {train:,} rows of {channels}"
             )
-        if self.train * channels > MAX_WARMUP_VALUES:
-            raise ValueError(
-                f"a warm-up holds at most {MAX_WARMUP_VALUES:,} values, not {self.train:,} rows of {channels}"
-            )
-        if not math.isfinite(self.threshold):
-            raise ValueError(f"the threshold must be finite, not {self.threshold}")
+        for key in ("threshold", "min", "max", "wraps_at"):
+            if not math.isfinite(getattr(self, key) or 0):
+                raise ValueError(f"the {key} must be finite, not {getattr(self, key)}")
+        if self.min is not None and self.max is not None and self.min > self.max:
+            raise ValueError(f"min ({self.min:g}) is above max ({self.max:g})")
 
 
 @functools.lru_cache(1024)
 def needs(settings: Settings, channels: int) -> tuple[int, int]:
-    """The detector's shortest warm-up, and the bytes of its state."""
+    """The detector's shortest warm-up, and the most bytes that its state can take."""
     unfitted = settings.new_detector()
     return unfitted.min_warmup, 8 * unfitted.state_size(channels)
+
+
+def _seconds(silence_after: float | str | bool) -> float:
+    if silence_after is True:
+        raise ValueError('silence_after is a duration like "2h", or false')
+    if silence_after in OFF:
+        return 0.0
+    return nanoseconds(silence_after) / SECOND if isinstance(silence_after, str) else silence_after
+
+
+def _settled(layers: Iterable[Overrides], counter: bool = False) -> Settings:
+    """Later layers win. One that names another detector drops the options of those before it."""
+    given: dict[str, Any] = {"counter": counter}
+    for layer in map(Overrides.given, layers):
+        if "options" in given and layer.get("detector") in (None, given.get("detector", DEFAULT)):
+            layer["options"] = given["options"] | layer.get("options", {})
+        given.pop("options", None)
+        given |= layer
+    if "options" in given:
+        given["options"] = tuple(sorted(given["options"].items()))
+    if "silence_after" in given:
+        given["silence_after"] = _seconds(given["silence_after"])
+    return _shared(**given)
 
 
 @functools.lru_cache(1024)
@@ -110,10 +154,10 @@ class Rules(Struct, frozen=True, tag=True):
     expire_after: float = 3600.0  # seconds
 
     def ignores(self, name: str) -> bool:
-        verdicts = (
+        answers = (
             rule.ignore for rule in reversed(self.rules) if rule.ignore is not None and rule.covers(name)
         )
-        return next(verdicts, False)
+        return next(answers, False)
 
     def _layers(self, name: str, overrides: Overrides) -> list[tuple[str, Overrides]]:
         rules = [("rule", rule) for rule in self.rules if rule.covers(name)]
@@ -121,10 +165,19 @@ class Rules(Struct, frozen=True, tag=True):
         return [("default", self.defaults), *hushed, *rules, ("api", overrides)]
 
     def settings(self, name: str, overrides: Overrides, called_counter: bool = False) -> Settings:
-        given: dict[str, Any] = {"counter": called_counter}
-        for _, layer in self._layers(name, overrides):
-            given |= layer.given()
-        return _shared(**given)
+        layers = (layer for _, layer in self._layers(name, overrides) if layer != NO_OVERRIDES)
+        return _settled(layers, called_counter)
+
+    def require_available(self, detector: str | None) -> None:
+        """Naming a class imports its module, which only the operator may ask for."""
+        if (
+            detector
+            and ":" in detector
+            and all(rule.detector != detector for rule in (self.defaults, *self.rules))
+        ):
+            raise ValueError(
+                f"the detector {detector!r} is not available: the configuration must name it first"
+            )
 
     def origins(self, name: str, overrides: Overrides) -> dict[str, str]:
         """Where each of a stream's settings comes from."""
@@ -132,9 +185,9 @@ class Rules(Struct, frozen=True, tag=True):
         return dict.fromkeys(Settings.__struct_fields__, "default") | given
 
     def check(self) -> None:
-        Settings(**self.defaults.given()).check()
+        _settled([self.defaults]).check()
         for position, rule in enumerate(self.rules):
             try:
-                Settings(**self.defaults.given() | rule.given()).check()
+                _settled([self.defaults, rule]).check()
             except ValueError as error:
                 raise ValueError(f"rules[{position}]: {error}") from error

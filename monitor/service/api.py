@@ -71,20 +71,20 @@ async def post_samples(request: web.Request) -> web.Response:
 
 def receipt(run: Run, outcome: Outcome, position: int) -> dict[str, Any]:
     """The answer to a run, given its position in its batch. Raises if it was refused."""
-    verdict, accepted, samples = outcome.receipts.item(position)
-    if verdict == HOLE:
+    status, accepted, samples, late = outcome.receipts.item(position)
+    if status == HOLE:
         raise web.HTTPConflict(text=outcome.reasons[position])
-    if verdict > IGNORED:
-        raise (LimitError if verdict == FULL else ValueError)(outcome.reasons[position])
-    answer = {"accepted": accepted, "skipped": len(run.values) - accepted, "samples": samples}
-    if verdict == IGNORED:
+    if status > IGNORED:
+        raise (LimitError if status == FULL else ValueError)(outcome.reasons[position])
+    answer = {"accepted": accepted, "late": late, "skipped": len(run.values) - accepted, "samples": samples}
+    if status == IGNORED:
         answer["ignored"] = True
     return answer
 
 
 def _indices(run: Run, outcome: Outcome, position: int) -> Ints:
     """Each sample's index, or -1. A repeat has its original's, if an offset tells which that was."""
-    if run.offset is not None and outcome.receipts["verdict"][position] != IGNORED:
+    if run.offset is not None and outcome.receipts["status"][position] != IGNORED:
         return run.offset + np.arange(len(run.values))
     return outcome.indices[outcome.bounds[position] : outcome.bounds[position + 1]]
 

@@ -12,12 +12,13 @@ from monitor.detectors import DETECTORS
 from monitor.detectors.base import Detector
 from monitor.engine.admission import admit
 from monitor.engine.batch import Batch, Run
-from monitor.engine.scorer import Fitted
+from monitor.engine.catalog import Catalog
+from monitor.engine.orders import Fitted
+from monitor.engine.scorer import Scorer
 from monitor.engine.settings import Overrides
 from monitor.ingest.line_protocol import LineProtocol
 from monitor.ingest.remote_write import RemoteWrite
 from monitor.jit.arrays import Floats
-from monitor.shard.shard import empty_engine
 from monitor.storage.recent import by_stream, seal
 
 
@@ -52,7 +53,7 @@ def precompile() -> None:
 
 
 def _score_streams() -> None:
-    catalog, scorer = empty_engine()
+    catalog, scorer = Catalog(), Scorer()
     for name, kind in DETECTORS.items():
         for channels in (1, 2):
             values = _constant(kind, channels)
@@ -62,6 +63,7 @@ def _score_streams() -> None:
             catalog.events.clear()
             output = scorer.collect()
             list(by_stream(seal(output.rows[-1], 0)))
+            scorer.logged(output.rows[-1])
             (fit,) = output.fits
             scorer.install(
                 [Fitted(fit.stream.number, fit.stream.settings.new_detector().fit(values[:-1]).state)]

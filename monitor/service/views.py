@@ -46,11 +46,14 @@ def page(shards: list[Shard], query: Query) -> Page:
     words, worst_first = query.search.casefold().split(), query.order == "worst"
     ranks = view.ranks() if worst_first else dict.fromkeys(view.names(), 0.0)
     found = sorted((-ranks[name], name) for name in ranks if all(map(name.casefold().__contains__, words)))
+    archived, total = view.archived(words, query.start + query.limit)
+    total += len(found)
+    found = sorted(found + [(10.0 * worst_first, name) for name in archived if name not in ranks])
     streams = []
     for rank, name in found[query.start : query.start + query.limit]:
         with suppress(UnknownStreamError):  # deleted meanwhile
             streams.append(view.describe(name) | ({"rank": -rank} if worst_first else {}))
-    return {"streams": streams, "total": len(found)}
+    return {"streams": streams, "total": total}
 
 
 def list_streams(shards: list[Shard], search: str, worst_first: bool, start: int, limit: int) -> Page:

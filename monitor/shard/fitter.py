@@ -12,7 +12,7 @@ from collections.abc import Callable, Iterator
 
 import numpy as np
 
-from monitor.engine.scorer import Fit, Fitted
+from monitor.engine.orders import Fit, Fitted
 from monitor.jit.arrays import Floats
 from monitor.storage.scorelog import ScoreLog
 from monitor.storage.segments import Ranges, UnreachableError

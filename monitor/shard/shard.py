@@ -6,6 +6,7 @@ event loop ─► intake ─► journal ─► catalog ─► worker ─► stor
 """
 
 import asyncio
+import functools
 import logging
 import threading
 import time
@@ -16,18 +17,19 @@ from typing import Any
 
 import numpy as np
 
-from monitor.engine import admission
-from monitor.engine.admission_state import GATE
+from monitor.engine import admission, commands
 from monitor.engine.batch import Batch, Names
 from monitor.engine.catalog import Catalog
+from monitor.engine.chores import due_chores
 from monitor.engine.definition import Definition
+from monitor.engine.lifecycle import open_silences
 from monitor.engine.records import Record, Relearn, Tick
 from monitor.engine.rows import Rows
 from monitor.engine.scorer import STEP_VALUES, Scorer
 from monitor.engine.settings import Rules
-from monitor.engine.silence import overdue
 from monitor.jit.arrays import Floats, Ints
 from monitor.shard.alert_writer import AlertWriter
+from monitor.shard.archives import StoredArchives
 from monitor.shard.checkpointer import CHECKPOINT_SECONDS, CHECKPOINT_VALUES, Checkpointer
 from monitor.shard.clock import Clock
 from monitor.shard.compactor import Compactor
@@ -46,10 +48,6 @@ from monitor.storage.store import Checkpoint, Store
 log = logging.getLogger(__name__)
 
 UNFILED = 16 * CHECKPOINT_VALUES  # beyond this, checkpoints are not keeping up
-
-
-def empty_engine() -> tuple[Catalog, Scorer]:
-    return Catalog(Rules(), [], np.zeros(0, GATE)), Scorer([])
 
 
 def open_shard(folder: Path, loop: asyncio.AbstractEventLoop, clock: Clock) -> "Shard":
@@ -85,17 +83,21 @@ class Shard:
         self._admitted = 0  # values since the start
 
         checkpoint, definitions = store.recover()
-        if checkpoint is None:
-            self._position: Any = 0
-            self._catalog, self._scorer = empty_engine()
-        else:
-            self._position = checkpoint.position
-            self._catalog = Catalog(checkpoint.rules, definitions, checkpoint.gates)
-            self._scorer = Scorer(definitions, checkpoint.scorer)
-            self._scorer.output.alerts += [self._scorer.open_alerts(), self._catalog.open_silences()]
+        self._archives = StoredArchives(store.streams)
+        self._position: Any = checkpoint.position if checkpoint else 0
+        catalog = self._catalog = Catalog(
+            self._archives, checkpoint and checkpoint.catalog, definitions, store.streams.next_number()
+        )
+        self._scorer = Scorer(
+            definitions, checkpoint and checkpoint.scorer, lambda: catalog.rules.max_memory - catalog.overhead
+        )
+        if checkpoint:
+            self._scorer.output.alerts += [self._scorer.open_alerts(), open_silences(catalog)]
             self._admitted = sum(e.values.size for e in checkpoint.scorer.parked if isinstance(e, Rows))
 
-        self.view = View(self._catalog, self._applying, self._scorer, store, snapshots, self._skipped)
+        self.view = View(
+            catalog, self._archives, self._applying, self._scorer, store, snapshots, self._skipped
+        )
         self._directory = Directory(self._catalog)
         self._snapshotter = Snapshotter(self._scorer, snapshots)
         self._checkpointer = Checkpointer(store, self._snapshotter, self.view.name, journal.trim, clock)
@@ -203,6 +205,8 @@ class Shard:
             self._checkpointer.count(values)
             for event in events:
                 self._worker.put(event)
+            if left := self._archives.follow(events):
+                self._worker.put(functools.partial(self._archived, left))
             events.clear()
             if not self._checkpointer.busy and self._checkpointer.is_due(self._catalog.active):
                 self._cut()
@@ -211,31 +215,23 @@ class Shard:
         return result
 
     def _interpret(self, record: Record) -> Any:
-        match record:
-            case Batch():
-                batch = self._directory.numbered(record) if isinstance(record.names, Names) else record
-                outcome = admission.admit(self._catalog, batch)
-                if outcome.accepted < len(batch.values):
-                    self._skipped.update(outcome.skipped())
-                return outcome
-            case Rules():
-                for problem in self._catalog.configure(record)[:10]:
-                    log.warning("%s", problem)
-            case Tick():
-                self._catalog.tick(record)
-            case _:
-                self._catalog.command(record)
-        return None
+        if isinstance(record, Batch) and isinstance(record.names, Names):
+            record = self._directory.numbered(record)
+        outcome = commands.apply(self._catalog, record)
+        if outcome and outcome.accepted < len(outcome.indices):
+            self._skipped.update(outcome.skipped())
+        return outcome
+
+    def _archived(self, left: list[Definition], _step: int) -> None:
+        with self._applying:
+            self._archives.committed(left)
 
     def _cut(self) -> None:
         """The catalog's half of a checkpoint travels in the scorer's queue, so both are of one moment."""
-        position, rules, values = self._position, self.rules, self._checkpointer.start()
-        admitted = self._catalog.gates[: len(self._catalog.definitions)].copy()
+        position, catalog, values = self._position, self._catalog.image(), self._checkpointer.start()
 
         def complete(step: int) -> None:
-            self._checkpointer.write(
-                Checkpoint(position, step, rules, admitted, self._scorer.image()), values
-            )
+            self._checkpointer.write(Checkpoint(position, step, catalog, self._scorer.image()), values)
 
         self._worker.put(complete)
 
@@ -259,9 +255,8 @@ class Shard:
         self.checkpoint(every, always=bool(self._snapshotter.urgent))
         self._compactor.start(self.retention)
         records: list[Record] = [Relearn(s.name) for s, error in self.view.failures() if error == LOST]
-        with self._applying:
-            changes = any(map(len, overdue(self._catalog.gates, tick, self.rules.expire_after)))
-        return [*records, tick] if changes else records
+        with self._applying, self._scorer.lock:
+            return [*records, *due_chores(self._catalog, self._scorer, tick)]
 
     async def scores(self, name: str, indices: Ints) -> Floats:
         """A stream's scores at these indices, once it has them. NaN for -1, or a row that is not kept."""

@@ -4,7 +4,7 @@ from collections import deque
 
 import numpy as np
 
-from monitor.engine.dispatch import SCORING
+from monitor.engine.orders import Retired
 from monitor.engine.scorer import Scorer
 from monitor.storage.snapshots import Snapshot, Snapshots
 
@@ -22,33 +22,33 @@ class Snapshotter:
         self._scorer, self._snapshots = scorer, snapshots
         self.urgent: deque[int] = deque()  # streams to snapshot at the next checkpoint
         self._discarded: set[int] = set()
+        self._retired: dict[int, Snapshot] = {}
 
     def discard(self, numbers: list[int]) -> None:
         self._discarded.update(numbers)
 
+    def retire(self, states: list[Retired]) -> None:
+        self._retired |= {state.number: Snapshot(*state) for state in states}
+
     def _snapshot(self, number: int) -> Snapshot:
-        position = int(self._scorer.progress["position"][number])
-        return Snapshot(
-            number, self._scorer.definitions[number].generation, position, self._scorer.states[number]
-        )
+        return Snapshot(number, *self._scorer.state_of(number))
 
     def take(self) -> tuple[list[Snapshot], set[int]]:
         """Copies of the states most in need of a snapshot, and the streams whose snapshots can go."""
-        progress = self._scorer.progress
-        need = (progress["position"] - progress["saved"]) / np.maximum(
-            8 * progress["size"] / BYTES_PER_SAMPLE, FEWEST_SAMPLES
-        )
-        urgent = [self.urgent.popleft() for _ in range(len(self.urgent))]
-        need[urgent] = np.where(need[urgent] > 0, need[urgent] + 1, 0)
-        due = np.flatnonzero((need >= 1) & (progress["phase"] == SCORING))
+        numbers, unsaved, sizes = self._scorer.snapshot_needs()
+        need = unsaved / np.maximum(sizes / BYTES_PER_SAMPLE, FEWEST_SAMPLES)
+        need += np.isin(numbers, [self.urgent.popleft() for _ in range(len(self.urgent))])
+        due = np.flatnonzero(need >= 1)
         due = due[np.argsort(-need[due])]
-        sizes = 8 * progress["size"][due]
-        due = due[np.cumsum(sizes) - sizes < MOST_BYTES]
-        progress["saved"][due] = progress["position"][due]
+        due = due[np.cumsum(sizes[due]) - sizes[due] < MOST_BYTES]
+        taken = [
+            each._replace(state=each.state.copy()) for each in map(self._snapshot, numbers[due].tolist())
+        ]
+        for snapshot in taken:
+            self._scorer.mark_saved(*snapshot[:3])
+        retired, self._retired = self._retired, {}
         discarded, self._discarded = self._discarded, set()
-        return [
-            each._replace(state=each.state.copy()) for each in map(self._snapshot, due.tolist())
-        ], discarded
+        return [*retired.values(), *taken], discarded
 
     def save(self, snapshots: list[Snapshot], discarded: set[int]) -> None:
         """Write what `take` gave, on any thread."""
@@ -57,8 +57,7 @@ class Snapshotter:
 
     def save_all(self) -> None:
         """Once the scorer has stopped at a checkpoint."""
-        progress = self._scorer.progress
-        changed = np.flatnonzero((progress["phase"] == SCORING) & (progress["position"] > progress["saved"]))
-        parts = np.cumsum(8 * progress["size"][changed]) // MOST_BYTES
+        changed, _, sizes = self._scorer.snapshot_needs()
+        parts = np.cumsum(sizes) // MOST_BYTES
         for part in np.unique(parts):
             self._snapshots.save(map(self._snapshot, changed[parts == part].tolist()))

@@ -8,16 +8,21 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from monitor.alerts.severity import severity
-from monitor.engine.admission_state import NEVER, SECOND
+from monitor.alerts.episode import EPISODE
+from monitor.detectors.times import SECOND
+from monitor.engine.admission_state import ADMISSION
 from monitor.engine.batch import Batch
 from monitor.engine.catalog import Catalog
+from monitor.engine.counters import NEVER
 from monitor.engine.definition import Definition
 from monitor.engine.dispatch import DORMANT, FAILED, PROGRESS, SCORING, WAITING, WARMING
 from monitor.engine.events import Alerts
-from monitor.engine.rows import Rows
-from monitor.engine.scorer import Scorer
+from monitor.engine.lifecycle import open_silences
+from monitor.engine.records import UnknownStreamError
+from monitor.engine.rows import Numbers, Rows, with_fields
+from monitor.engine.scorer import COLUMNS, Scorer
 from monitor.jit.arrays import Flags, Floats, Ints, Records
+from monitor.shard.archives import StoredArchives
 from monitor.storage.folder import Folder, describe_alerts
 from monitor.storage.snapshots import Snapshots
 from monitor.storage.store import Store
@@ -47,6 +52,8 @@ class Latest(NamedTuple):
     threshold: Floats
     alerts: Ints  # how many it has fired
     silent: Flags
+    pages: Flags  # whether that silence is critical
+    values: list[Floats]  # for each channel, the latest scored value and its band
     alert: Records  # its newest EPISODE, whose `above` is 0 if it has had none
     critical: Records  # and its newest critical one
 
@@ -57,6 +64,7 @@ class View:
     def __init__(
         self,
         catalog: Catalog,
+        archives: StoredArchives,
         applying: threading.Lock,
         scorer: Scorer,
         store: Store,
@@ -64,6 +72,7 @@ class View:
         skipped: Counter[str],
     ) -> None:
         self._catalog, self._applying, self._scorer = catalog, applying, scorer
+        self._archives = archives
         self._store, self._snapshots, self._skipped = store, snapshots, skipped
         self.folder = Folder(store)  # what has been logged, as a stopped service's data folder gives it
 
@@ -82,28 +91,50 @@ class View:
         return list(map(self._catalog.admitting.get, names, repeat(-1)))
 
     def name_of(self, batch: Batch, run: int) -> str:
-        return self._catalog.name_of(batch, run)
+        with self._applying:
+            return self._catalog.name_of(batch, run)
 
     def name(self, number: int) -> str:
-        return self._catalog.definitions[number].name
+        return self.definition(number).name
+
+    def definition(self, number: int) -> Definition:
+        with self._applying:
+            return self._catalog.definition(number)
+
+    def _find(self, name: str) -> Definition:
+        if name in self._catalog.numbers:
+            return self._catalog.definitions[self._catalog.numbers[name]]
+        if archived := self._archives.find(name):
+            return archived
+        raise UnknownStreamError(name)
 
     def find(self, name: str) -> Definition:
         """Raises `UnknownStreamError` if there is no such stream."""
         with self._applying:
-            return self._catalog.find(name)
+            return self._find(name)
+
+    def _scorer_rows(self, column: str, numbers: Numbers) -> Records:
+        """Under the scorer's lock. A stream that it has yet to hear of has zeros."""
+        table, rows = self._scorer.table, np.zeros(len(numbers), COLUMNS[column])
+        known = np.flatnonzero(numbers < len(table.slot_of))
+        known = known[table.slot_of[numbers[known]] >= 0]
+        rows[known] = table.rows(column, numbers[known])
+        return rows
 
     def scored(self, stream: Definition) -> int:
         """How many of a stream's samples have reached the score log."""
-        progress = self._scorer.progress
-        return int(progress["scored"][stream.number]) if stream.number < len(progress) else 0
+        with self._scorer.lock:
+            if stream.number in self._scorer.table:
+                return int(self._scorer.progress_of(stream.number)["scored"])
+        return int(stream.archived.progress["scored"][0]) if stream.archived else 0
 
     def backlog_of(self, name: str) -> int:
         """A stream's values that are admitted but not yet scored."""
         with self._applying:
             if name not in self._catalog.numbers:
                 return 0
-            stream = self._catalog.find(name)
-            samples = int(self._catalog.gates["samples"][stream.number])
+            stream = self._find(name)
+            samples = int(self._catalog.row(stream.number)["samples"])
         return (samples - self.scored(stream)) * stream.channels
 
     def read(self, stream: Definition, start: int, stop: int) -> Rows:
@@ -116,17 +147,23 @@ class View:
 
     def describe(self, name: str) -> dict[str, Any]:
         """A stream as the API gives it."""
-        with self._applying:
-            stream, rules, scorer = self._catalog.find(name), self._catalog.rules, self._scorer
-            number = stream.number
-            admitted = self._catalog.gates[number].copy()
-        known = number < len(scorer.definitions)  # the scorer hears of a stream a moment after the catalog
-        current = known and scorer.definitions[number].generation == stream.generation
-        progress = (scorer.progress[number] if known else np.zeros(1, PROGRESS)[0]).copy()
-        state = _STATES[int(progress["phase"])] if current else "warming"
-        alert = None
-        if known and (episode := scorer.latest[number : number + 1].copy())["open"][0]:
-            (alert,) = describe_alerts(Alerts(np.array([number], np.int32), episode), lambda _: stream)
+        with self._applying, self._scorer.lock:
+            stream, rules, scorer = self._find(name), self._catalog.rules, self._scorer
+            numbers = np.array([number := stream.number], np.int32)
+            if archived := stream.archived:
+                (admitted,), current = with_fields(archived.admission, ADMISSION), True
+                (progress,), episode = with_fields(archived.progress, PROGRESS), np.zeros(1, EPISODE)
+            else:
+                admitted = self._catalog.row(number).copy()
+                current = (
+                    number in scorer.table and scorer.definitions[number].generation == stream.generation
+                )
+                (progress,), episode = (
+                    self._scorer_rows(column, numbers) for column in ("progress", "latest")
+                )
+        state, alert = _STATES[int(progress["phase"])] if current else "warming", None
+        if episode["open"][0]:
+            (alert,) = describe_alerts(Alerts(numbers, episode), lambda _: stream)
         return stream.describe() | {
             "origins": rules.origins(stream.name, stream.overrides),
             "state": "expired" if admitted["expired"] else state,
@@ -143,25 +180,32 @@ class View:
         }
 
     def names(self) -> list[str]:
+        """Of the streams in memory."""
         with self._applying:
             return list(self._catalog.numbers)
 
+    def archived(self, words: list[str], limit: int) -> tuple[list[str], int]:
+        """The first names of the other streams that hold all `words`, and how many those are."""
+        if not self._archives.count:
+            return [], 0
+        streams = self._store.streams
+        return [stream.name for stream in streams.archived(words, 0, limit)], streams.count_archived(words)
+
     def ranks(self) -> dict[str, float]:
         """By name, how badly each stream is doing: open alerts by severity, failed fits, then by score."""
-        with self._applying:
-            numbers = self._catalog.numbers.copy()
-            admitted = self._catalog.gates[: len(self._catalog.definitions)].copy()
-        known = min(len(admitted), len(self._scorer.definitions))
-        progress, latest = self._scorer.progress[:known], self._scorer.latest[:known]
+        with self._applying, self._scorer.lock:
+            names = list(self._catalog.numbers)
+            numbers = np.fromiter(self._catalog.numbers.values(), np.int32, len(names))
+            admitted = self._catalog.table.rows("admission", numbers)
+            progress, latest = (self._scorer_rows(column, numbers) for column in ("progress", "latest"))
         with np.errstate(invalid="ignore", divide="ignore"):
             ratio = np.nan_to_num(
                 np.where(latest["open"], latest["peak"], progress["score"]) / progress["threshold"]
             )
-        rank = np.zeros(len(admitted))
-        rank[:known] = ratio / (1 + np.abs(ratio)) + (progress["phase"] == FAILED)
-        rank[:known] += latest["open"] * (2 + severity(latest))
-        rank = np.where(admitted["silent_since"] > 0, 4, rank) - 10 * admitted["ended"] * (rank < 2)
-        return dict(zip(numbers, rank[list(numbers.values())].tolist(), strict=True))
+        rank = ratio / (1 + np.abs(ratio)) + (progress["phase"] == FAILED)
+        rank += latest["open"] * (2 + latest["severity"])
+        rank = np.where(admitted["silent_since"] > 0, 3 + admitted["pages"], rank)
+        return dict(zip(names, (rank - 10 * admitted["ended"] * (rank < 2)).tolist(), strict=True))
 
     def alerts(
         self, name: str | None, active: bool, start: int, limit: int
@@ -172,49 +216,52 @@ class View:
             found, total = self._open_alerts(number, slice(start, start + limit))
         else:
             found, total = self._store.history(number, start, limit)
-        return self.folder.complete(found, self._catalog.definitions.__getitem__), total
+        return self.folder.complete(found, self.definition), total
 
     def _open_alerts(self, number: int | None, page: slice) -> tuple[Alerts, int]:
-        with self._applying:
-            both = self._scorer.open_alerts(), self._catalog.open_silences()
-        streams, episodes = map(np.concatenate, zip(*both, strict=True))
+        with self._applying, self._scorer.lock:
+            both = self._scorer.open_alerts(), open_silences(self._catalog)
+        streams, episodes = (np.concatenate([some[k] for some in both]) for k in range(2))
         wanted = np.arange(len(streams)) if number is None else np.flatnonzero(streams == number)
         chosen = wanted[np.argsort(-episodes["fired_at"][wanted], kind="stable")][page]
         return Alerts(streams[chosen], episodes[chosen]), len(wanted)
 
     def failures(self) -> list[tuple[Definition, str]]:
         """The streams whose detector has failed, and why."""
+        failures = self._scorer.failures()
         with self._applying:
-            errors = [
-                (self._catalog.definitions[n], error) for n, error in self._scorer.errors.copy().items()
+            current = self._catalog.definitions
+            return [
+                (current[stream.number], error)
+                for stream, error in failures
+                if stream.number in current and current[stream.number].generation == stream.generation
             ]
-        return [
-            (stream, error)
-            for stream, error in errors
-            if not stream.deleted and stream.generation == self._scorer.definitions[stream.number].generation
-        ]
 
     def needed_from(self) -> Ints:
         """By stream number, the first sample that its detector's state could not be rebuilt without."""
-        streams = self._scorer.definitions[:]
         with self._applying:
-            expired = self._catalog.gates["expired"][: len(streams)].copy()
-        needed = np.where(expired, np.iinfo(np.int64).max, [stream.generation_start for stream in streams])
+            table, definitions = self._catalog.table, self._catalog.definitions.copy()
+            needed = np.full(self._catalog.next_number, np.iinfo(np.int64).max)
+            numbers = table.where(~table["admission"]["expired"])
+            needed[numbers] = table.rows("admission", numbers)["start"]
         for number, generation, position in self._snapshots.positions():
-            if number < len(streams) and generation == streams[number].generation:
+            if number in definitions and generation == definitions[number].generation:
                 needed[number] = max(needed[number], position)
         return needed
 
     def totals(self) -> Totals:
-        catalog, size = self._catalog, len(self._scorer.definitions)
-        with self._applying:
-            phases = self._scorer.progress["phase"][:size][~catalog.gates["expired"][:size]]
-            states = Counter(expired=len(catalog.numbers) - catalog.active)
+        catalog, admitted = self._catalog, self._catalog.table
+        with self._applying, self._scorer.lock:
+            progress, table = self._scorer.table["progress"], self._scorer.table
+            active = admitted.where(~admitted["admission"]["expired"])
+            slots = table.slot_of[active[active < len(table.slot_of)]]
+            phases = progress["phase"][slots[slots >= 0]]
+            states = Counter(expired=len(catalog.numbers) - catalog.active + self._archives.count)
             for phase, state in _STATES.items():
                 states[state] += int(np.count_nonzero(phases == phase))
             return Totals(
-                samples=int(catalog.gates["samples"].sum()),
-                scored=int(self._scorer.progress["scored"].sum()),
+                samples=int(admitted["admission"]["samples"].sum()) + catalog.archived_samples,
+                scored=int(progress["scored"].sum()) + self._scorer.archived_samples,
                 memory=catalog.memory,
                 max_memory=catalog.rules.max_memory,
                 max_streams=catalog.rules.max_streams,
@@ -225,21 +272,28 @@ class View:
 
     def latest(self, quiet: int, since: int) -> Latest:
         """The streams that alert, or did after the Unix nanosecond `since`, and the first `quiet` of all."""
-        scorer, size = self._scorer, len(self._scorer.definitions)
-        with self._applying:
-            alerts, admitted = scorer.latest[:size], self._catalog.gates[:size]
-            kept, silent = ~admitted["expired"], admitted["silent_since"] > 0
-            shown = kept & ((np.cumsum(kept) <= quiet) | alerts["open"] | silent) | (alerts["end_at"] > since)
-            streams = [self._catalog.definitions[number] for number in np.flatnonzero(shown).tolist()]
-        streams = [stream for stream in streams if not stream.deleted]
-        rows = [stream.number for stream in streams]
-        progress = scorer.progress[rows]
+        with self._applying, self._scorer.lock:
+            admitted, scored = self._catalog.table, self._scorer.table
+            alerts = scored["latest"]
+            shown = [
+                admitted.where(~admitted["admission"]["expired"])[:quiet],
+                admitted.where(admitted["admission"]["silent_since"] > 0),
+                scored.where(alerts["open"] | (alerts["end_at"] > since)),
+            ]
+            both = [n for n in np.unique(np.concatenate(shown)).tolist() if n in admitted and n in scored]
+            streams, wide = [self._catalog.definitions[number] for number in both], self._scorer.wide
+            numbers = np.array(both, np.int32)
+            rows = admitted.rows("admission", numbers)
+            progress, alerts, critical = (scored.rows(c, numbers) for c in ("progress", "latest", "critical"))
+        firsts = np.column_stack([progress["value"], progress["band"]])[:, None]
         return Latest(
             streams,
             progress["score"],
             progress["threshold"],
             progress["alerts"],
-            silent[rows],
-            scorer.latest[rows],
-            scorer.critical[rows],
+            rows["silent_since"] > 0,
+            rows["pages"],
+            [wide.get(number, first) for number, first in zip(both, firsts, strict=True)],
+            alerts,
+            critical,
         )

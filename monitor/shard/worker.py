@@ -8,8 +8,9 @@ from itertools import product
 
 from monitor.engine.definition import Definition
 from monitor.engine.events import Alerts, Event, weight
+from monitor.engine.orders import Fitted
 from monitor.engine.rows import Rows
-from monitor.engine.scorer import STEP_VALUES, Fitted, Scorer
+from monitor.engine.scorer import STEP_VALUES, Scorer
 from monitor.shard.fitter import Fitter
 from monitor.shard.snapshotter import Snapshotter
 from monitor.storage.database import DISK_ERRORS
@@ -91,11 +92,14 @@ class Worker:
         self._stepped()
         return item is not None
 
+    def _definition(self, number: int) -> Definition:
+        return self._scorer.definitions.get(number) or self._store.streams.by_number([number])[0]
+
     def _commit(self, definitions: list[Definition]) -> None:
         output = self._scorer.collect()
         rows = Rows.join_by_width(output.rows)
         # A deletion that had to wait for a fit is written again, to take the alerts since with it.
-        definitions += (stream for n in output.discarded if (stream := self._scorer.definitions[n]).deleted)
+        definitions += output.deleted
         self._step += 1
         while rows or output.alerts or definitions:
             try:
@@ -108,14 +112,12 @@ class Worker:
                 if self._closing.wait(RETRY):
                     raise
         self.trouble = None
-        progress = self._scorer.progress
         for part in rows:
-            progress["scored"][part.streams] = (
-                part.indices + 1
-            )  # of a stream's rows, the last is assigned last
+            self._scorer.logged(part)
             self.logged += part.values.size
         self._snapshotter.discard(output.discarded)
+        self._snapshotter.retire(output.retired)
         for alerts, sink in product(output.alerts, self._sinks):
-            sink(alerts, self._scorer.definitions.__getitem__)
+            sink(alerts, self._definition)
         if output.fits:
             self._fitter.order(output.fits)

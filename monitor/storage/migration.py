@@ -31,11 +31,13 @@ def _columns(packed: list[Any]) -> Columns:
 
 def _admission(old: Columns) -> Columns:
     """Each stream's admission state. A field that is not returned reads as zero."""
-    return old
+    never = np.full(len(old["samples"]), _NEVER)
+    return old | {"earlier_time": never, "ended_at": old["arrived"], "pages": old["silent_since"] > 0}
 
 
-def _progress(old: Columns) -> Columns:
-    return old
+def _progress(old: Columns, admission: Columns) -> Columns:
+    unknown = np.full(len(old["position"]), np.nan)
+    return old | {"timed": admission["last_time"] != _NEVER, "value": unknown}
 
 
 def _episodes(old: Columns) -> Columns:
@@ -62,15 +64,17 @@ def _definition(old: dict[str, Any], admission: Columns) -> dict[str, Any]:
 
 def _checkpoint(old: dict[str, Any], admission: Columns) -> dict[str, Any]:
     scorer = old["scorer"]
-    scorer["progress"] = table_of(_progress(_columns(scorer["progress"])))
+    scorer["numbers"] = numbers = np.arange(len(admission["samples"]), dtype=np.int32)
+    scorer["columns"] = {"progress": table_of(_progress(_columns(scorer.pop("progress")), admission))}
     for name in ("episodes", "latest", "critical"):
-        scorer[name] = table_of(_episodes(_columns(scorer[name])))
+        scorer["columns"][name] = table_of(_episodes(_columns(scorer.pop(name))))
     for name in ("parked", "behind"):
         scorer[name] = [
             _definition(event, admission) if isinstance(event, dict) and "number" in event else event
             for event in scorer[name]
         ]
-    return old | {"gates": table_of(_admission(admission))}
+    del old["gates"]
+    return old | {"catalog": [old.pop("rules"), numbers, table_of(_admission(admission))]}
 
 
 def _upgrade_alerts(db: sqlite3.Connection) -> None:

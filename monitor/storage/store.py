@@ -14,13 +14,12 @@ import msgspec
 import numpy as np
 import pyarrow.fs
 
-from monitor.engine.admission_state import GATE
+from monitor.engine.catalog import CatalogImage
 from monitor.engine.definition import Definition
 from monitor.engine.events import Alerts
-from monitor.engine.rows import Rows, with_fields
-from monitor.engine.scorer import Image, Scorer
-from monitor.engine.settings import Rules
-from monitor.jit.arrays import Flags, Ints, Records
+from monitor.engine.rows import Rows
+from monitor.engine.scorer import Image
+from monitor.jit.arrays import Flags, Ints
 from monitor.storage import alerts, compaction, late, migration, scorelog, streams
 from monitor.storage.alerts import EVERY, AlertFilter
 from monitor.storage.clock import SCHEMA as CLOCK
@@ -44,8 +43,7 @@ class Checkpoint(msgspec.Struct):
 
     position: int | tuple[int, int]  # as the journal counts
     step: int
-    rules: Rules
-    gates: Records
+    catalog: CatalogImage
     scorer: Image
     late: list[Rows] = []  # late samples that had yet to be checked for repeats
 
@@ -82,13 +80,6 @@ class Store:
             step, data = db.execute("SELECT * FROM checkpoint").fetchone() or (0, None)
             db.execute("DELETE FROM alerts WHERE step > ?", (step,))
         checkpoint = None if data is None else decompress(data, Checkpoint)
-        if checkpoint:
-            checkpoint.gates = with_fields(checkpoint.gates, GATE)
-            for name, empty in msgspec.structs.asdict(Scorer([]).image()).items():
-                if isinstance(empty, np.ndarray):
-                    setattr(
-                        checkpoint.scorer, name, with_fields(getattr(checkpoint.scorer, name), empty.dtype)
-                    )
         return checkpoint, self.streams.recover(step)
 
     def commit(

@@ -6,11 +6,12 @@ from monitor.cluster.checkpoints import SNAPSHOTS, Checkpoints
 from monitor.cluster.reader import StoreReader
 from monitor.cluster.snapshots import SharedSnapshots
 from monitor.cluster.store import MANIFEST, SharedShelf, open_store
-from monitor.engine.admission_state import GATE
+from monitor.engine.catalog import Catalog
 from monitor.engine.definition import Definition
+from monitor.engine.orders import Fit
 from monitor.engine.rows import Rows
-from monitor.engine.scorer import Fit, Scorer
-from monitor.engine.settings import Rules, Settings
+from monitor.engine.scorer import Scorer
+from monitor.engine.settings import Settings
 from monitor.shard.fitter import Fitter
 from monitor.storage.compaction import FAN_IN
 from monitor.storage.snapshots import Snapshot
@@ -36,7 +37,7 @@ class Owner:
             self.step += 1
             zero, indices, values = np.zeros(1, np.int32), np.array([index]), np.array([[float(index)]])
             self.store.commit(self.step, [Rows(zero, zero, indices, indices, values, values[0])], [], [PUMP])
-            checkpoint = Checkpoint(self.step, self.step, Rules(), np.zeros(1, GATE), Scorer([]).image())
+            checkpoint = Checkpoint(self.step, self.step, Catalog().image(), Scorer().image())
             self.store.log.recent.cut()
             self.store.checkpoint(self.step, checkpoint.packed())
         return self

@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 from monitor.cluster.journal import KafkaJournal
 from monitor.cluster.sequencer import Sequencer
 from monitor.engine.admission import admit
-from monitor.shard.shard import empty_engine
+from monitor.engine.catalog import Catalog
 
 bodies = st.fixed_dictionaries(
     {"values": st.lists(st.integers(0, 9), max_size=2)},
@@ -24,14 +24,14 @@ def message(offset, body):
 
 def read(messages, cuts):
     """The streams, their samples and the offsets set aside, for a node that fetches in these portions."""
-    (catalog, _), aside = empty_engine(), []
+    catalog, aside = Catalog(), []
     host = SimpleNamespace(partitions=1, set_aside=lambda message, _: aside.append(message.offset()))
     journal = KafkaJournal(host, 0, trim=None)
     journal._position, journal._sequencer = 0, Sequencer(0, None)
     journal._apply = lambda _, record: admit(catalog, record)
     for start, stop in pairwise(cuts):
         journal._take_json(messages[start:stop])
-    return catalog.definitions, catalog.gates["samples"].tolist(), sorted(aside)
+    return catalog.definitions, catalog.table["admission"]["samples"].tolist(), sorted(aside)
 
 
 @given(st.lists(bodies, min_size=1, max_size=6))

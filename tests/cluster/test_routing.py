@@ -7,10 +7,8 @@ from numpy.testing import assert_array_equal
 
 from monitor.cluster import routing
 from monitor.engine.admission import admit
-from monitor.engine.admission_state import GATE
 from monitor.engine.batch import Batch, Names, Run
 from monitor.engine.catalog import Catalog
-from monitor.engine.settings import Rules
 
 rows = st.lists(st.integers(0, 9), max_size=3)
 runs = st.builds(
@@ -30,7 +28,7 @@ runs = st.builds(
 
 
 def catalog():
-    return Catalog(Rules(), [], np.zeros(0, GATE))
+    return Catalog()
 
 
 @given(st.lists(runs, min_size=1, max_size=12))

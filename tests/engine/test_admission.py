@@ -4,9 +4,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from monitor.engine.admission import admit
-from monitor.engine.admission_state import ADMITTED, COUNTER, FULL, GATE, IGNORED, SECOND
+from monitor.engine.admission_state import ADMITTED, COUNTER, FULL, IGNORED, SECOND
 from monitor.engine.batch import Batch, Run
 from monitor.engine.catalog import Catalog
+from monitor.engine.commands import apply
 from monitor.engine.events import Alerts
 from monitor.engine.records import End, Tick
 from monitor.engine.rows import Rows
@@ -16,28 +17,19 @@ NOW = 1_800_000_000 * SECOND
 
 
 def new_catalog(**rules):
-    return Catalog(Rules(Overrides(detector="spc"), **rules), [], np.zeros(0, GATE))
+    catalog = Catalog()
+    apply(catalog, Rules(Overrides(detector="spc"), **rules))
+    return catalog
 
 
 def naive(runs):
-    """The values that each stream keeps."""
-    kept, last = {}, {}
+    """The values that each stream keeps, of runs that have an offset or no timestamps."""
+    kept = {}
     for run in runs:
         stream = kept.get(run.name, [])
-        if run.offset is not None and run.offset > len(stream):
-            continue
-        times = [None] * len(run.values) if run.times is None else run.times.tolist()
-        rows = list(zip(times, run.values[:, 0].tolist(), strict=True))
-        if run.offset is not None:
-            rows = rows[len(stream) - run.offset :]
-        elif run.times is not None:
-            rows.sort(key=lambda row: row[0])
-        for time, value in rows:
-            if time is not None:
-                if run.offset is None and time <= last.get(run.name, -1):
-                    continue
-                last[run.name] = max(time, last.get(run.name, -1))
-            kept.setdefault(run.name, stream).append(value)
+        if (run.offset or 0) <= len(stream):
+            for value in run.values[0 if run.offset is None else len(stream) - run.offset :, 0]:
+                kept.setdefault(run.name, stream).append(value)
     return kept
 
 
@@ -46,7 +38,8 @@ def runs(draw):
     times = draw(st.lists(st.integers(0, 12), max_size=5))
     values = np.array([draw(st.floats(0, 1)) for _ in times]).reshape(-1, 1)
     timed = np.array(times, np.int64) if draw(st.booleans()) else None
-    return Run(draw(st.sampled_from("ab")), values, timed, draw(st.none() | st.integers(0, 6)))
+    offsets = st.integers(0, 6) | (st.none() if timed is None else st.nothing())
+    return Run(draw(st.sampled_from("ab")), values, timed, draw(offsets))
 
 
 @given(st.lists(st.lists(runs(), min_size=1, max_size=4), max_size=5))
@@ -68,12 +61,12 @@ def send(catalog, second, names=("a",), flags=0, behind=0):
         [Run(n, np.ones((1, 1)), np.array([NOW + (second - behind) * SECOND])) for n in names],
     )
     batch.flags |= flags
-    return admit(catalog, batch).receipts["verdict"].tolist()
+    return admit(catalog, batch).receipts["status"].tolist()
 
 
 def is_silent(catalog, second, since=0):
-    catalog.tick(Tick(NOW + second * SECOND, NOW + since * SECOND))
-    return bool(catalog.gates["silent_since"][0])
+    apply(catalog, Tick(NOW + second * SECOND, NOW + since * SECOND))
+    return bool(catalog.table["admission"]["silent_since"][0])
 
 
 @pytest.fixture
@@ -97,14 +90,14 @@ def test_the_services_own_downtime_is_no_silence(every_minute):
 
 
 def test_an_ended_stream_is_not_silent(every_minute):
-    every_minute.command(End("a", NOW))
+    apply(every_minute, End("a", NOW))
     assert not is_silent(every_minute, 9000)
 
 
 def test_a_stream_that_stays_silent_for_a_day_has_ended(every_minute):
     assert is_silent(every_minute, 1000)
     assert not is_silent(every_minute, 90_000)
-    assert every_minute.gates["ended"][0]
+    assert every_minute.table["admission"]["ended"][0]
 
 
 def test_posted_history_is_not_watched_for_silence():
@@ -131,9 +124,7 @@ def test_streams_past_a_limit_are_refused_and_the_others_go_on(limit):
 
 
 def test_a_new_rule_can_ignore_a_stream_that_exists(every_minute):
-    every_minute.configure(
-        Rules(Overrides(detector="spc"), (Rule(ignore=True), Rule(stream="b", ignore=False)))
-    )
+    apply(every_minute, Rules(Overrides(detector="spc"), (Rule(ignore=True), Rule(stream="b", ignore=False))))
     assert send(every_minute, 700, "abc") == [IGNORED, ADMITTED, IGNORED]
     assert not is_silent(every_minute, 2000)
 

@@ -5,14 +5,16 @@ import pytest
 from numpy.testing import assert_array_equal
 
 import monitor
-from monitor.engine import dispatch, parking, scorer
+from monitor.engine import dispatch, parking
 from monitor.engine.admission import admit
 from monitor.engine.batch import Batch, Run
+from monitor.engine.catalog import Catalog
+from monitor.engine.commands import apply
+from monitor.engine.orders import Fitted
 from monitor.engine.records import Relearn
 from monitor.engine.rows import Rows
-from monitor.engine.scorer import Fitted, Scorer
+from monitor.engine.scorer import Scorer
 from monitor.engine.settings import Overrides, Rules
-from monitor.shard.shard import empty_engine
 
 STREAMS, TRAIN = 20, 20
 
@@ -20,8 +22,8 @@ STREAMS, TRAIN = 20, 20
 class Engine:
     def __init__(self, values):
         self.values, self.fits, self.rows = values, [], []
-        self.catalog, self.scorer = empty_engine()
-        self.catalog.configure(Rules(Overrides(detector="spc", train=TRAIN)))
+        self.catalog, self.scorer = Catalog(), Scorer()
+        apply(self.catalog, Rules(Overrides(detector="spc", train=TRAIN)))
 
     def admit(self, start, stop):
         admit(self.catalog, Batch.of(0, [Run(str(k), self.values[start:stop, [k]]) for k in range(STREAMS)]))
@@ -52,7 +54,7 @@ def test_the_order_of_fits_changes_no_score(monkeypatch, few):
     for start in range(0, 120, 3):
         if start == 60:
             for k in range(STREAMS):
-                engine.catalog.command(Relearn(str(k)))
+                apply(engine.catalog, Relearn(str(k)))
         engine.send(start, start + 3)
         if engine.fits and rng.random() < 0.7:
             engine.finish(rng.integers(len(engine.fits)))
@@ -69,8 +71,8 @@ def test_a_backlog_of_scrapes_visits_each_state_once(monkeypatch):
     engine.send(0, TRAIN)
     while engine.fits:
         engine.finish(0)
-    spies = {code: lambda *a, k=k: jobs.append(len(a[0])) or k(*a) for code, k in scorer._KERNELS.items()}
-    monkeypatch.setattr(scorer, "_KERNELS", spies)
+    judge = dispatch.judge
+    monkeypatch.setattr(dispatch, "judge", lambda *columns: jobs.append(len(columns[3])) or judge(*columns))
     for start in range(TRAIN, TRAIN + 9):
         engine.admit(start, start + 1)
     engine.send(TRAIN + 9, TRAIN + 10)
@@ -93,11 +95,11 @@ def waiting(monkeypatch):
 
 def test_a_finished_fit_looks_at_no_other_streams_rows(waiting, monkeypatch):
     seen, plan = [], dispatch.plan
-    monkeypatch.setattr(dispatch, "plan", lambda *columns: seen.extend(columns[1]) or plan(*columns))
+    monkeypatch.setattr(dispatch, "plan", lambda *columns: seen.extend(columns[2]) or plan(*columns))
     waiting.finish(5)
     assert seen == [6] * 30
 
 
 def test_an_image_holds_just_the_rows_that_still_wait(waiting):
-    (rows,) = Scorer(waiting.catalog.definitions, waiting.scorer.image()).image().parked
+    (rows,) = Scorer(waiting.catalog.definitions.values(), waiting.scorer.image()).image().parked
     assert rows.streams.tolist() == np.repeat(range(1, STREAMS), 30).tolist()

@@ -3,18 +3,30 @@
 import pytest
 
 from monitor.engine.admission import admit
+from monitor.engine.catalog import Catalog
+from monitor.engine.commands import apply
 from monitor.engine.records import Delete
 from monitor.engine.settings import Rule, Rules
 from monitor.ingest.line_protocol import LineProtocol
-from monitor.shard.shard import empty_engine
 
 BODY = b"a v=1\nb v=2"
+
+
+class Left:
+    """Knows the deleted streams by the catalog's events."""
+
+    def find(self, name):
+        return None
+
+    def definition(self, number):
+        return next(event for event in self.events if getattr(event, "number", None) == number)
 
 
 @pytest.fixture
 def known():
     """A catalog, and a decoder that has learned the numbers of its two streams."""
-    catalog, _ = empty_engine()
+    catalog = Catalog(archives := Left())
+    archives.events = catalog.events
     decoder = LineProtocol(catalog)
     for _ in range(2):
         admit(catalog, decoder.decode(BODY).batch)
@@ -22,7 +34,7 @@ def known():
 
 
 def samples(catalog):
-    return {name: int(catalog.gates["samples"][number]) for name, number in catalog.numbers.items()}
+    return {name: int(catalog.row(number)["samples"]) for name, number in catalog.numbers.items()}
 
 
 def test_only_new_streams_go_by_name(known):
@@ -39,7 +51,7 @@ def test_only_new_streams_go_by_name(known):
 def test_samples_decoded_before_a_deletion_start_a_new_stream(known):
     catalog, decoder = known
     early = decoder.decode(BODY).batch
-    catalog.command(Delete("a_v"))
+    apply(catalog, Delete("a_v"))
     admit(catalog, early)
     assert samples(catalog) == {"a_v": 1, "b_v": 3}
     decoder.decode(BODY)
@@ -49,11 +61,11 @@ def test_samples_decoded_before_a_deletion_start_a_new_stream(known):
 def test_samples_decoded_before_a_rule_that_ignores_them_do_not_revive_their_stream(known):
     catalog, decoder = known
     early = decoder.decode(BODY).batch
-    catalog.configure(Rules(rules=(Rule(stream="a_v", ignore=True),)))
+    apply(catalog, Rules(rules=(Rule(stream="a_v", ignore=True),)))
     assert admit(catalog, early).skipped()["ignored"] == 1
-    assert catalog.gates["ended"][:2].tolist() == [True, False]
+    assert catalog.table["admission"]["ended"][:2].tolist() == [True, False]
     decoder.decode(BODY)
     assert decoder.decode(BODY).batch.names == ["a_v"]
-    catalog.configure(Rules())
+    apply(catalog, Rules())
     admit(catalog, decoder.decode(BODY).batch)
     assert samples(catalog) == {"a_v": 3, "b_v": 4}

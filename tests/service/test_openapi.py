@@ -17,7 +17,7 @@ from jsonschema import Draft202012Validator
 from monitor.alerts.notes import KINDS
 from monitor.alerts.severity import SEVERITIES
 from monitor.detectors.base import MAX_CHANNELS
-from monitor.engine import admission, catalog, names, settings
+from monitor.engine import admission, commands, names, settings
 from monitor.engine.admission_state import SECOND, SKEW
 from monitor.ingest import json_samples, line_protocol
 from monitor.service import api, plot, scores, web
@@ -249,7 +249,7 @@ def test_the_manuals_examples_give_the_replies_that_it_shows(service, program, t
         ("Channels", [MAX_CHANNELS]),
         ("A warm-up", [settings.MAX_TRAIN, settings.MAX_WARMUP_VALUES]),
         ("`history`", [settings.MAX_HISTORY]),
-        ("Marks", [catalog.MAX_MARKS]),
+        ("Marks", [commands.MAX_MARKS]),
         ("A page of scores", [scores.PAGE_VALUES]),
         ("A body's time", [web.BODY_SECONDS]),
         ("A timestamp ahead", [admission.MAX_AHEAD / SECOND / 3600]),

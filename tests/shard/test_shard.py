@@ -87,7 +87,7 @@ def expected(values, train=TRAIN, detector="spc"):
 
 
 def test_two_thousand_one_row_streams_are_one_call_of_the_detector(bench, monkeypatch):
-    from monitor.engine import scorer
+    from monitor.engine import dispatch
 
     values, names, calls = noise(130, 2000), [f"s{k}" for k in range(2000)], []
     ones, flags = np.ones(2000, np.int64), np.full(2000, TIMED, np.uint8)
@@ -98,10 +98,9 @@ def test_two_thousand_one_row_streams_are_one_call_of_the_detector(bench, monkey
             bench.restart(crash=True)
         if step == 129:
             bench.shard.drain(60)
-            spies = {
-                code: lambda *a, k=k: (calls.append(len(a[0])), k(*a)) for code, k in scorer._KERNELS.items()
-            }
-            monkeypatch.setattr(scorer, "_KERNELS", spies)
+            monkeypatch.setattr(
+                dispatch, "judge", lambda *a, k=dispatch.judge: calls.append(len(a[3])) or k(*a)
+            )
         batch = Batch.named(time.time_ns(), names, ones, flags, ones * step * SECOND, row.reshape(-1, 1))
         assert bench.submit(batch).accepted == 2000
     for k in (0, 777, 1999):
@@ -281,7 +280,7 @@ def test_an_expired_stream_keeps_its_log_and_goes_on_where_it_was(bench):
     bench.maintain()
     bench.checkpoint()
     assert bench.describe("pump")["state"] == "expired"
-    assert (bench.view.active, bench.shard._scorer.states) == (0, {})
+    assert (bench.view.active, bench.shard._scorer._states) == (0, {})
     bench.send("pump", values[300:])
     assert_array_equal(bench.scores("pump"), expected(values))
     assert bench.view.active == 1

@@ -2,11 +2,11 @@
 
 import numpy as np
 
-from monitor.engine.admission_state import GATE
+from monitor.engine.catalog import Catalog
 from monitor.engine.definition import Definition
 from monitor.engine.rows import Rows
 from monitor.engine.scorer import Scorer
-from monitor.engine.settings import Rules, Settings
+from monitor.engine.settings import Settings
 from monitor.storage.extents import Ranges
 from monitor.storage.folder import Folder
 from monitor.storage.store import Checkpoint, Store
@@ -52,7 +52,7 @@ class Logged:
     def checkpoint(self, *rows):
         self.commit(*rows)
         self.log.recent.cut()
-        checkpoint = Checkpoint(self.step, self.step, Rules(), np.zeros(0, GATE), Scorer([]).image())
+        checkpoint = Checkpoint(self.step, self.step, Catalog().image(), Scorer().image())
         self.store.checkpoint(self.step, checkpoint.packed())
 
     def files(self):
