@@ -6,15 +6,18 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from monitor.alerts.alert import Alert
     from monitor.detectors import detector
+    from monitor.detectors.adapter import DetectorError
     from monitor.detectors.saving import load, save
-    from monitor.scoring import Result, score
+    from monitor.result import Result
+    from monitor.scoring import score
 
-__all__ = ["Alert", "Result", "detector", "load", "save", "score"]
+__all__ = ["Alert", "DetectorError", "Result", "detector", "load", "save", "score"]
 
 # Loaded on first use: Numba takes longer to import than `monitor --help` may take in all.
 _HOMES = {
     "Alert": "monitor.alerts.alert",
-    "Result": "monitor.scoring",
+    "DetectorError": "monitor.detectors.adapter",
+    "Result": "monitor.result",
     "detector": "monitor.detectors",
     "load": "monitor.detectors.saving",
     "save": "monitor.detectors.saving",

@@ -108,10 +108,19 @@ def find_episodes(
     return np.concatenate([closed[:count], current[current["open"]]], dtype=EPISODE)
 
 
-def find_alerts(scores: ArrayLike, *arguments: Any, **keywords: Any) -> list[Alert]:
+def find_alerts(
+    scores: ArrayLike,
+    threshold: float = 1.0,
+    debounce: int = 1,
+    notes: Notes | None = None,
+    timestamps: ArrayLike | None = None,
+    **more: Any,
+) -> list[Alert]:
     """`find_episodes`, as users see them.
 
     >>> [(alert.fired, alert.end) for alert in find_alerts([0.1, 1.5, 0.2, 1.2] + [0.1] * 200)]
     [(1, 3)]
     """
-    return [Alert.of(episode) for episode in find_episodes(scores, *arguments, **keywords)]
+    return [
+        Alert.of(episode) for episode in find_episodes(scores, threshold, debounce, notes, timestamps, **more)
+    ]

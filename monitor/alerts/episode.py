@@ -31,7 +31,8 @@ EPISODE = np.dtype(
         ("threshold", "f8"),  # the one in force when it fired
         # Of the blamed channel, or NaN. For the kind `limit`, `lower` and `upper` are the limits.
         *((name, "f8") for name in AT_PEAK),
-        ("evidence", "i8"),  # of a large departure that holds
+        ("far", "i8"),  # samples of a large departure
+        ("evidence", "i8"),  # that it holds
         ("quiet", "i8"),  # samples since the last loud one
         # Nanoseconds: since the first flagged sample, in the large departure, and since the last loud sample.
         ("lasted", "i8"),

@@ -42,6 +42,7 @@ FAR = 2.0  # times the threshold: a large departure, which warns
 LONG, LONG_TIME = 100, 30 * MINUTE  # so does a small one, after so many flagged samples or so long
 # A large departure pages once it has held so long, which leaves the detector two of five minutes to see it.
 PAGE_TIME = 3 * MINUTE
+LATEST_PAGE = 5 * MINUTE  # or at this age of its alert, if most flagged samples were large
 PAGE_SAMPLES = 20  # or for so many samples, if there is no time or the detector may learn the fault sooner
 MOST_PAGE_SAMPLES = 180  # or for so many in any case: above 1 Hz, or while a clock stands still
 UNIT = 5  # the evidence of one sample
@@ -146,9 +147,13 @@ def _weigh(episode: Any, departs: bool, interval: int, timed: bool) -> int:
         return INFO
     episode.held += interval if episode.evidence else 0
     episode.evidence += UNIT
+    episode.far += 1
     enough = MOST_PAGE_SAMPLES if timed and episode.kind != UNKNOWN else PAGE_SAMPLES
     # The latest interval stands in for the one that `_interval` leaves out.
     in_time = episode.evidence >= FEW * UNIT and episode.held + interval >= PAGE_TIME
+    # On a noisy stream a score may grow for a while, or dip.
+    mostly = episode.above >= FEW and 2 * episode.far > episode.above and episode.evidence > UNIT
+    in_time |= mostly and episode.lasted + 2 * interval >= LATEST_PAGE
     return CRITICAL if in_time or episode.evidence >= enough * UNIT else WARNING
 
 
@@ -167,7 +172,7 @@ def _close(current: Records, slot: int, closed: Records, count: int) -> int:
 def _begin(episode: Any, start: int) -> None:
     episode.start, episode.peak = max(start, episode.end), -math.inf
     episode.kind, episode.severity, episode.paged = UNKNOWN, INFO, -1
-    episode.paged_at = episode.evidence = episode.lasted = episode.held = episode.longest = 0
+    episode.paged_at = episode.far = episode.evidence = episode.lasted = episode.held = episode.longest = 0
     for rank in range(BLAMED):
         episode.blame[rank] = 0
 

@@ -1,40 +1,40 @@
 """The contract that every detector keeps."""
 
+import inspect
 from abc import ABC, abstractmethod
+from collections.abc import Callable, Mapping
+from datetime import datetime
+from functools import partial
 from typing import Any, ClassVar, Literal, NamedTuple, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from monitor.alerts.notes import WIDTH
-from monitor.detectors.driver import BAND, UpdateStreams
+from monitor.alerts.notes import BAND, WIDTH
+from monitor.detectors import angles
+from monitor.detectors.channels_kernel import EachChannel
+from monitor.detectors.driver import NO_BANDS, NO_NOTES, UpdateStreams, one_job, run
 from monitor.detectors.error_codes import without_error_codes
-from monitor.detectors.times import NO_TIMES, as_times
+from monitor.detectors.inputs import (
+    MAX_CHANNELS,
+    Names,
+    as_rows,
+    is_pandas,
+    labelled,
+    names_of,
+    order_of,
+    timestamps_of,
+)
+from monitor.detectors.times import NO_TIME, NO_TIMES, as_time, as_times
 from monitor.detectors.warmup import present
 from monitor.jit.arrays import Floats, Ints, Notes
 
+__all__ = ["MAX_CHANNELS"]
+
 Direction = Literal["up", "down", "both"]
+Snapshot = Floats | dict[str, np.ndarray]
 SIGNS = {"up": 1.0, "down": -1.0, "both": 0.0}
-MAX_CHANNELS = 512
-STATE_FORMAT = 2  # goes up whenever the layout of any detector's state changes
-NO_NOTES = np.empty((0, WIDTH), np.int16)
-NO_BANDS = np.empty((0, 1, BAND))
-
-
-def as_rows(values: ArrayLike) -> Floats:
-    """Values of shape `(n,)` or `(n, channels)` as the `(n, channels)` array that kernels take."""
-    if np.ma.isMaskedArray(values):
-        values = np.ma.filled(np.ma.asarray(values, np.float64), np.nan)
-    try:
-        rows = np.require(values, np.float64, ["C", "W", "A", "E"])
-    except (TypeError, ValueError) as error:
-        raise ValueError(f"values must be numbers, in rows of one width: {error}") from error
-    if rows.ndim > 2:
-        raise ValueError(f"values must have shape (n,) or (n, channels), not {rows.shape}")
-    rows = rows if rows.ndim == 2 else rows.reshape(-1, 1)
-    if not 1 <= rows.shape[1] <= MAX_CHANNELS:
-        raise ValueError(f"a stream has 1 to {MAX_CHANNELS} channels, not {rows.shape[1]}")
-    return rows
+STATE_FORMAT = 3  # goes up whenever the layout of any detector's state changes
 
 
 def spread_back(scores: Floats, window: int) -> Floats:
@@ -50,24 +50,6 @@ def spread_back(scores: Floats, window: int) -> Floats:
     return np.where(known, totals / np.maximum(counts, 1), np.nan)
 
 
-def _jobs(state: Floats, rows: int) -> Ints:
-    return np.array([[state.ctypes.data, len(state), 0, rows]], np.int64)
-
-
-def run(
-    update_streams: UpdateStreams,
-    state: Floats,
-    rows: Floats,
-    times: Ints = NO_TIMES,
-    bands: Floats = NO_BANDS,
-    notes: Notes = NO_NOTES,
-) -> Floats:
-    """The scores of one stream's next rows."""
-    scores = np.empty(len(rows))
-    update_streams(_jobs(state, len(rows)), rows, times, scores, bands, notes)
-    return scores
-
-
 class Trace(NamedTuple):
     """All that a detector says about a chunk."""
 
@@ -80,13 +62,19 @@ class Trace(NamedTuple):
 class Detector(ABC):
     """Learns from a warm-up, then scores each sample from the samples up to it.
 
-    All that a fitted detector knows is in `state`, one flat array of fixed size. One thread at a time may
-    use a detector.
+    `monitor.detector` makes one. One thread at a time may use it.
+
+    Attributes:
+        name: What `monitor.detector` knows it by.
+        min_warmup: The fewest samples, not missing, that it can be fitted on.
+        channels: How many it was fitted on, or 0.
+        channel_names: The columns of the DataFrame that it was fitted on, or None.
     """
 
-    name: ClassVar[str]
-    min_warmup: ClassVar[int]  # samples that are not missing
-    has_history: ClassVar[bool] = False  # whether the constructor takes `history`
+    name: str
+    min_warmup: int
+    has_history = False  # whether the constructor takes `history`
+    compiled = True  # whether all that it knows is in `state`, so that streams can share a `kernel`
     update_streams: ClassVar[UpdateStreams]
 
     def __init__(self, *, direction: Direction = "both") -> None:
@@ -94,11 +82,13 @@ class Detector(ABC):
             raise ValueError(f"direction must be up, down or both, not {direction!r}")
         self.direction = direction
         self.sign = SIGNS[direction]
-        self._state, self.channels = np.empty(0), 0
+        self.wraps_at: float | None = None
+        self.channel_names: Names | None = None
+        self._adopt(np.empty(0), 0)
 
     @abstractmethod
     def state_size(self, channels: int) -> int:
-        """The most elements that `state` can have after any fit on so many channels."""
+        """The most elements that `_learn` can give on so many channels."""
 
     @abstractmethod
     def _learn(self, warmup: Floats, times: Ints) -> Floats:
@@ -108,13 +98,42 @@ class Detector(ABC):
         """How many of the newest samples a score speaks of."""
         return 1
 
+    def _own_kernel(self) -> UpdateStreams:
+        return type(self).update_streams
+
+    def migrated(self, state: Floats, channels: int) -> Floats:
+        """Today's state from one of format 2, of a detector with these options."""
+        return state
+
+    @property
+    def kernel(self) -> UpdateStreams:
+        """Scores jobs, as `monitor.detectors.driver` describes them."""
+        return partial(angles.update, self._own_kernel()) if self.wraps_at else self._own_kernel()
+
     @property
     def state(self) -> Floats:
-        """Everything learned so far. Scoring changes it in place."""
+        """Everything learned so far, as one flat array of fixed size. Scoring changes it in place."""
         return self._state
 
+    @property
+    def options(self) -> dict[str, Any]:
+        """The keywords with which `monitor.detector` makes another like this one."""
+        return self._own_options() | ({"wraps_at": self.wraps_at} if self.wraps_at else {})
+
+    def _own_options(self) -> dict[str, Any]:
+        return {name: getattr(self, name) for name in inspect.signature(type(self)).parameters}
+
     def fit(self, values: ArrayLike, timestamps: ArrayLike | None = None) -> Self:
-        """Learn what is normal from the warm-up, and forget all else."""
+        """Learn what is normal from a warm-up, and forget all else.
+
+        Args:
+            values: Of shape `(n,)` or `(n, channels)`, or a Series or a DataFrame. NaN is missing.
+            timestamps: One for each sample: `datetime64`, datetimes or Unix seconds. By default, a
+                DatetimeIndex's. A detector that is fitted without any ignores them later.
+
+        Returns:
+            The detector itself.
+        """
         warmup = as_rows(values)
         count = np.count_nonzero(present(warmup))
         if count < self.min_warmup:
@@ -122,53 +141,104 @@ class Detector(ABC):
                 f"{self.name} needs a warm-up of at least {self.min_warmup} samples"
                 f" that are not missing, and got {count}"
             )
-        times = as_times(timestamps, len(warmup))
-        return self.resume(self._learn(without_error_codes(warmup, self.min_warmup), times), warmup.shape[1])
-
-    def resume(self, state: Floats, channels: int) -> Self:
-        """Go on from the `state` of a detector of this kind that was fitted on so many channels."""
-        self._state = np.require(state, np.float64, ["C", "W", "A"])
-        self._address, self.channels = self._state.ctypes.data, channels
-        # One sample's arguments are made once: making them takes longer than scoring it.
-        self._row, self._score = np.empty((1, channels)), np.empty(1)
-        self._one = (_jobs(self._state, 1), self._row, NO_TIMES, self._score, NO_BANDS, NO_NOTES)
+        times, ending = as_times(timestamps_of(values, timestamps), len(warmup)), np.empty(0)
+        if self.wraps_at:
+            ending, warmup = angles.learn(warmup, self.wraps_at)
+        state = self._learn(without_error_codes(warmup, self.min_warmup), times)
+        self._adopt(np.append(state, ending) if len(ending) else state, warmup.shape[1])
+        self.channel_names = names_of(values)
         return self
 
     def update(self, values: ArrayLike, timestamps: ArrayLike | None = None) -> Any:
-        """The scores of the next samples; one number for one sample (a float, or a flat row of channels)."""
-        if timestamps is None and self.channels == 1 and isinstance(values, float):
-            self._row[0, 0] = values
-        elif timestamps is None and type(values) is np.ndarray and values.shape == (self.channels,) != (1,):
-            self._row[0] = values
-        else:
-            rows = self._checked(values)
-            scores = run(type(self).update_streams, self._state, rows, as_times(timestamps, len(rows)))
-            return scores.item() if len(scores) == 1 and np.ndim(values) == (self.channels > 1) else scores
-        type(self).update_streams(*self._one)
-        return self._score.item()
+        """Score the next samples, and learn from them.
+
+        Args:
+            values: A chunk, as for `fit`, or one sample: a number, or a flat row of channels. If the warm-up
+                was a DataFrame, columns are matched by name, and so are those of a row or a dict.
+            timestamps: As for `fit`; one alone for one sample.
+
+        Returns:
+            A score for each sample, NaN where it is missing: an array, a Series, or one float for one sample.
+        """
+        if (isinstance(values, float) and self.channels == 1) or (
+            type(values) is np.ndarray and self.channels > 1 and values.shape == (self.channels,)
+        ):
+            time = NO_TIME if timestamps is None else as_time(timestamps)
+            return (self._sample_scorer or self._prepare_for_samples())(values, time)
+        rows, times, single = self._prepared(values, timestamps)
+        scores = run(self.kernel, self._state, rows, times)
+        if single:
+            return scores.item()
+        return labelled(scores, values.index, name="score") if is_pandas(values) else scores  # type: ignore[union-attr]
 
     def trace(self, values: ArrayLike, timestamps: ArrayLike | None = None) -> Trace:
-        """Like `update` on a chunk, with the located scores, the bands, and the notes that explain alerts."""
-        rows = self._checked(values)
-        notes = np.zeros((len(rows), WIDTH), np.int16)
-        bands = np.full((*rows.shape, BAND), np.nan)
-        scores = run(
-            type(self).update_streams, self._state, rows, as_times(timestamps, len(rows)), bands, notes
-        )
+        """Like `update` on a chunk, but gives arrays: scores, located scores, bands and notes."""
+        rows, times, _ = self._prepared(values, timestamps)
+        bands, notes = np.full((*rows.shape, BAND), np.nan), np.zeros((len(rows), WIDTH), np.int16)
+        scores = run(self.kernel, self._state, rows, times, bands, notes)
+        bands[np.flatnonzero(np.isnan(scores))] = np.nan
         return Trace(scores, spread_back(scores, self._span()), bands, notes)
 
-    def _checked(self, values: ArrayLike) -> Floats:
-        """The next samples as rows as wide as the warm-up's."""
+    def snapshot(self) -> Snapshot | None:
+        """A copy of everything learned so far, or None if a user's class offers none."""
+        return self._state.copy()
+
+    def resume(self, snapshot: Any, channels: int) -> Self:
+        """Go on from the `snapshot` of a detector with these options, fitted on so many `channels`."""
+        self._adopt(snapshot, channels)
+        return self
+
+    def _adopt(self, state: Floats, channels: int) -> None:
+        self._state, self.channels = np.require(state, np.float64, ["C", "W", "A"]), channels
+        self._sample_scorer: Callable[[Any, int], float] | None = None
+
+    def _prepare_for_samples(self) -> Callable[[Any, int], float]:
+        """One sample's arguments are made once: making them takes longer than scoring it."""
+        kernel, jobs = self.kernel, one_job(self._state, 1)
+        row, times, scores = np.empty((1, self.channels)), np.empty(1, np.int64), np.empty(1)
+
+        def score(sample: Any, time: int) -> float:
+            row[0], times[0] = sample, time
+            kernel(jobs, row, NO_TIMES if time == NO_TIME else times, scores, NO_BANDS, NO_NOTES)
+            return scores.item()
+
+        direct = isinstance(kernel, EachChannel) and self.channels == 1
+        self._sample_scorer = kernel.value_scorer(self._state) if direct else score  # type: ignore[attr-defined]
+        return self._sample_scorer
+
+    def _prepared(self, values: Any, timestamps: Any) -> tuple[Floats, Ints, bool]:
+        """The next samples as rows like the warm-up's, their times, and whether they are a single sample."""
         if not self.channels:
             raise ValueError(f"this {self.name} detector is not fitted: call fit with a warm-up first")
-        rows = as_rows(values)
-        if self.channels > 1 and np.ndim(values) == 1:
+        names, is_row = names_of(values), self._is_named_row(values)
+        if is_row:
+            names = tuple(map(str, values.keys()))
+            if timestamps is None and isinstance(getattr(values, "name", None), datetime):
+                timestamps = values.name
+            values = list(values.values()) if isinstance(values, Mapping) else as_rows(values).ravel()
+        rows, dimensions = as_rows(values), np.ndim(values)
+        if is_row or (self.channels > 1 and dimensions == 1):
             rows = rows.reshape(-1, len(rows) or self.channels)
+        if names and self.channel_names:
+            rows = rows.take(order_of(names, self.channel_names), axis=1)
         if rows.shape[1] != self.channels:
             raise ValueError(f"a row has {rows.shape[1]} channels, but the warm-up had {self.channels}")
-        return rows
+        single = is_row or (len(rows) == 1 and dimensions == (self.channels > 1))
+        return rows, as_times(timestamps_of(values, timestamps), len(rows)), single
 
-    def __setstate__(self, attributes: dict[str, Any]) -> None:
+    def _checked(self, values: ArrayLike) -> Floats:
+        return self._prepared(values, None)[0]
+
+    def _is_named_row(self, values: Any) -> bool:
+        """Whether the values are a dict of channels, or a Series that is a DataFrame's row."""
+        if is_pandas(values) and values.ndim == 1:
+            return self.channels > 1 or (len(values) == 1 and (str(values.index[0]),) == self.channel_names)
+        return isinstance(values, Mapping) and bool(values)
+
+    def __getstate__(self) -> dict[str, Any]:
         """A copy gets a state of its own, and must not keep the address of the original's."""
-        self.__dict__.update(attributes)
-        self.resume(self._state.copy(), self.channels)
+        return self.__dict__ | {"_state": self._state.copy(), "_sample_scorer": None}
+
+    def __repr__(self) -> str:
+        options = "".join(f", {name}={value!r}" for name, value in self.options.items())
+        return f"detector({self.name!r}{options})"

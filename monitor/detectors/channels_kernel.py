@@ -7,19 +7,19 @@ they alone can learn without a fit.
 
 import functools
 import math
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
-from numba import carray
 
-from monitor.alerts.notes import ADAPTED, BLAME, BLAMED, ECHO, KIND, LAG, WIDTH
-from monitor.detectors.driver import BAND, UpdateStreams, unpack
-from monitor.detectors.times import NO_TIMES
+from monitor.alerts.notes import ADAPTED, BAND, BLAME, BLAMED, ECHO, KIND, LAG, WIDTH
+from monitor.detectors.driver import NO_NOTES, unpack
+from monitor.detectors.times import NO_TIME, NO_TIMES
 from monitor.detectors.welford import welford
 from monitor.jit.arrays import Floats, Ints, Notes
 from monitor.jit.compiler import kernel
-from monitor.jit.indirect import address_of, call
-from monitor.jit.pointers import pointer, stack
+from monitor.jit.indirect import address_of, call, entry_of
+from monitor.jit.memory import floats_at, scratch, view
 
 START, STOP, LATE, COLUMNS = range(4)
 BLOCK = 256  # rows that one channel scores before the next has its turn
@@ -81,11 +81,11 @@ def _block(
     notes: Notes,
 ) -> None:
     rows, channels = values.shape
-    column = carray(stack(BLOCK, np.float64), rows)
-    own = carray(stack(BLOCK, np.float64), rows)
-    worst = carray(stack(_RANKS, np.float64), (rows, BLAMED))
-    own_bands = carray(stack(_BANDS, np.float64), (len(bands), BAND))
-    own_notes = carray(stack(_NOTES, np.int16), notes.shape)
+    column = scratch(BLOCK, np.float64, rows)
+    own = scratch(BLOCK, np.float64, rows)
+    worst = scratch(_RANKS, np.float64, (rows, BLAMED))
+    own_bands = scratch(_BANDS, np.float64, (len(bands), BAND))
+    own_notes = scratch(_NOTES, np.int16, notes.shape)
     for channel in range(channels):
         for row in range(rows):
             column[row] = values[row, channel]
@@ -96,7 +96,7 @@ def _block(
             for part in range(BAND):
                 own_bands[row, part] = math.nan
         if state[COLUMNS * channel + LATE]:
-            welford(_channel_state(state, channel), column, own)
+            welford(_channel_state(state, channel), column, own, own_bands)
         else:
             call(update, (_channel_state(state, channel), column, times, own, own_bands, own_notes))
         for row in range(len(bands)):
@@ -117,38 +117,34 @@ def _streams(
     bands: Floats,
     notes: Notes,
 ) -> None:
-    column = carray(pointer(values.ctypes.data, np.float64), len(values))
-    column_bands = carray(pointer(bands.ctypes.data, np.float64), (len(bands), BAND))
+    # Slices of these views cost less, since no references to them are counted.
+    column, own_bands = (
+        view(values, 0, np.float64, len(values)),
+        view(bands, 0, np.float64, (len(bands), BAND)),
+    )
+    own_times, own = view(times, 0, np.int64, len(times)), view(scores, 0, np.float64, len(scores))
+    own_notes = view(notes, 0, np.int16, notes.shape)
     for job in range(len(jobs)):
         state, start, stop = unpack(jobs, job)
         if values.shape[1] == 1:
-            call(
-                update,
-                (
-                    _channel_state(state, 0),
-                    column[start:stop],
-                    times[start:stop],
-                    scores[start:stop],
-                    column_bands[start:stop],
-                    notes[start:stop],
-                ),
-            )
+            rows, state = slice(start, stop), _channel_state(state, 0)
+            call(update, (state, column[rows], own_times[rows], own[rows], own_bands[rows], own_notes[rows]))
             continue
         for first in range(start, stop, BLOCK):
-            last = min(first + BLOCK, stop)
-            _block(
-                update,
-                combine,
-                state,
-                values[first:last],
-                times[first:last],
-                scores[first:last],
-                bands[first:last],
-                notes[first:last],
-            )
+            rows = slice(first, min(first + BLOCK, stop))
+            _block(update, combine, state, values[rows], times[rows], scores[rows], bands[rows], notes[rows])
 
 
-def each_channel(update: Any, combine: Any = _highest) -> UpdateStreams:
+@kernel(nogil=False)  # letting go of the GIL takes longer than a score
+def _value(update: int, address: int, size: int, value: float, time: int) -> float:
+    values, times, scores = scratch(1, np.float64, 1), scratch(1, np.int64, 1), scratch(1, np.float64, 1)
+    values[0], times[0] = value, time
+    bands, notes = scratch(1, np.float64, (0, BAND)), scratch(1, np.int16, (0, WIDTH))
+    call(update, (floats_at(address, size), values, times[: int(time != NO_TIME)], scores, bands, notes))
+    return scores[0]
+
+
+class EachChannel:
     """`update_streams` from a kernel for one channel, `update(state, values, times, scores, bands, notes)`.
 
     Of many channels, the kernel `combine(state, channel, values, own, own_notes, scores)` folds each one's
@@ -156,16 +152,23 @@ def each_channel(update: Any, combine: Any = _highest) -> UpdateStreams:
     a row gets its highest score, which is NaN only if all are.
     """
 
-    @functools.cache
-    def addresses() -> tuple[int, int]:
-        flat, rows, notes = np.empty(0), np.empty((0, 0)), np.empty((0, 0), np.int16)
-        return address_of(update, flat, flat, NO_TIMES, flat, rows, notes), address_of(
-            combine, flat, 0, rows, flat, notes, flat
-        )
+    def __init__(self, update: Any, combine: Any = _highest) -> None:
+        self._update, self._combine = update, combine
 
-    def update_streams(
-        jobs: Ints, values: Floats, times: Ints, scores: Floats, bands: Floats, notes: Notes
-    ) -> None:
-        _streams(*addresses(), jobs, values, times, scores, bands, notes)
+    @functools.cached_property
+    def _addresses(self) -> tuple[int, int]:
+        flat, rows = np.empty(0), np.empty((0, 0))
+        update = address_of(self._update, flat, flat, NO_TIMES, flat, rows, NO_NOTES)
+        return update, address_of(self._combine, flat, 0, rows, flat, NO_NOTES, flat)
 
-    return update_streams
+    def __call__(self, *arrays: Any) -> None:
+        _streams(*self._addresses, *arrays)
+
+    def value_scorer(self, state: Floats) -> Callable[[float, int], float]:
+        """Scores the next value and time of a single channel. Passing arrays would take ten times as long."""
+        own = _channel_state.py_func(state, 0)
+        job = self._addresses[0], own.ctypes.data, len(own)
+        return functools.partial(entry_of(_value, *job, 0.0, 0), *job)
+
+
+each_channel = EachChannel

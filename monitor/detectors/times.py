@@ -1,7 +1,9 @@
 """Timestamps and durations as users write them, and as kernels take them: in nanoseconds."""
 
 import re
-from datetime import timedelta
+import sys
+from datetime import UTC, date, datetime, timedelta, tzinfo
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -12,6 +14,9 @@ SECOND = 1_000_000_000
 SECONDS = {"s": 1, "m": 60, "h": 3600, "d": 86_400, "w": 604_800, "y": 31_536_000}
 LATEST = 9e9  # seconds either side of 1970 that int64 nanoseconds can hold
 NO_TIMES = np.empty(0, np.int64)
+NO_TIME = -(2**63)
+_NANOSECONDS = np.dtype("datetime64[ns]")
+_EPOCH, _MICROSECOND = datetime(1970, 1, 1), timedelta(microseconds=1)
 
 
 def nanoseconds(duration: str | timedelta | np.timedelta64) -> int:
@@ -31,19 +36,57 @@ def nanoseconds(duration: str | timedelta | np.timedelta64) -> int:
     return round(seconds * SECOND)
 
 
+def zone_of(timestamps: Any) -> tzinfo | None:
+    """The zone of pandas' times or of datetimes."""
+    if hasattr(timestamps, "dtype") and timestamps.dtype != object:
+        return getattr(timestamps.dtype, "tz", None)
+    return None if timestamps is None else getattr(next(iter(timestamps), None), "tzinfo", None)
+
+
+def _in_utc(moment: Any) -> Any:
+    if hasattr(moment, "to_datetime64"):  # pandas' Timestamp, which has nanoseconds
+        return moment.to_datetime64()
+    return moment.astimezone(UTC).replace(tzinfo=None) if getattr(moment, "tzinfo", None) else moment
+
+
+def _plain(timestamps: Any) -> np.ndarray:
+    """Timestamps as a flat array, with pandas' times and datetimes as `datetime64`."""
+    dtype = getattr(timestamps, "dtype", np.dtype(float))
+    if not isinstance(dtype, np.dtype) and getattr(dtype, "kind", "") == "M":
+        index = sys.modules["pandas"].DatetimeIndex(timestamps)
+        return (index.tz_convert(None) if index.tz else index).to_numpy()
+    given = np.ravel(timestamps)
+    if given.dtype == object and all(moment is None or isinstance(moment, date) for moment in given):
+        return np.array([np.datetime64(_in_utc(moment)) for moment in given])
+    return given
+
+
+def as_time(timestamp: Any) -> int:
+    """`as_times` for one sample, without an array where that can be."""
+    if isinstance(timestamp, float | int) and abs(timestamp) <= LATEST:
+        return round(timestamp * 1e6) * 1000
+    if type(timestamp) is np.datetime64:
+        moment = timestamp.item()
+        if isinstance(moment, datetime) and 1700 < moment.year < 2200:
+            return (moment - _EPOCH) // _MICROSECOND * 1000
+        if isinstance(moment, int) and timestamp.dtype == _NANOSECONDS:
+            return moment
+    return int(as_times(timestamp, 1)[0])
+
+
 def as_times(timestamps: ArrayLike | None, samples: int) -> Ints:
-    """One Unix time in nanoseconds for each sample, from `datetime64` or Unix seconds; none for None.
+    """Each sample's Unix nanoseconds, from `datetime64`, datetimes or Unix seconds; none for None.
 
     >>> as_times(np.array(["1970-01-01T00:01"], "datetime64[m]"), 1) == as_times([60], 1)
     array([ True])
     """
     if timestamps is None:
         return NO_TIMES
-    given = np.ravel(timestamps)
+    given = _plain(timestamps)
     if len(given) != samples:
         raise ValueError(f"there are {samples} samples but {len(given)} timestamps")
     if given.dtype.kind not in "Miuf":
-        raise ValueError(f"timestamps must be datetime64 or Unix seconds, not {given.dtype}")
+        raise ValueError(f"timestamps must be datetime64, datetimes or Unix seconds, not {given.dtype}")
     dated = given.dtype.kind == "M"
     if given.dtype == "datetime64[ns]":
         faulty = np.isnat(given)

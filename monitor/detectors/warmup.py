@@ -68,6 +68,12 @@ def warmup_length(rows: Floats, times: Ints, warmup: Warmup, minimum: int) -> in
     return min(int(np.searchsorted(np.cumsum(present(rows)), minimum)) + 1, len(rows))
 
 
+def short_warmup(rows: Floats, times: Ints, minimum: int) -> int | None:
+    """The `train` that commands take for a series too short for the default: half of it. Else None."""
+    default = warmup_length(rows, times, Warmup.of(None, timed=len(times) > 0), minimum)
+    return max(len(rows) // 2, minimum) if default > 0.9 * len(rows) else None
+
+
 class Scale(NamedTuple):
     """`(x - center) / unit` takes a channel's ordinary values into -1 to 1."""
 

@@ -2,10 +2,14 @@
 
 Nothing tells a sensor's error code from a lasting step until it ends. So both are learned, but the moments
 from before such an excursion are kept, and come back if the values do.
+
+The moments learn a fault, but the band must not follow it. So the first value outside holds the band still,
+until the values and the moments are back in it, or the values have stayed away for long.
 """
 
 import math
 
+from monitor.alerts.notes import EXPECTED, LOWER, UPPER
 from monitor.jit.arrays import Floats
 from monitor.jit.compiler import kernel
 
@@ -14,13 +18,18 @@ COUNT, MEAN, SQUARES, CENTER, UNIT, SIGMAS, SIGN = range(7)
 # Of an excursion: the moments from before it, and the distance from that mean at which a value belongs to it.
 # AWAY rises with each such value, up to ENOUGH, and falls with any other; at 0 there is no excursion.
 # SETTLED counts such values since the last one that was clipped, which was LAST_CLIPPED.
-OLD_COUNT, OLD_MEAN, OLD_SQUARES, BORDER, AWAY, SETTLED, LAST_CLIPPED, SIZE = range(7, 15)
+OLD_COUNT, OLD_MEAN, OLD_SQUARES, BORDER, AWAY, SETTLED, LAST_CLIPPED = range(7, 14)
+# Of a band that is held. OUTSIDE rises with each value outside it and falls with the others; at 0 none is.
+HELD_MEAN, HELD_SPREAD, OUTSIDE, SIZE = range(14, 18)
 
 ENOUGH = 10  # samples before there is a deviation to speak of
 CLIP = 10.0  # deviations: what lies further out is learned as if it lay here
 ABSURD = 1e3  # deviations: from here an excursion begins, or from CLIP with a value that repeats exactly
 RESOLUTION = 1e-14  # of the center: a change below some 50 units in the last place is rounding
 SMALLEST = 1e-300  # of a unit, which must have an inverse
+PATIENCE = 1024  # values outside a band after which their level is the usual one
+INSIDE = 0.1  # what a value inside it takes off their count
+AGREED = 0.2  # deviations: moments that have moved by less still give the same band
 HIGHEST = 1e30  # scores stay finite, in single precision too
 
 
@@ -58,13 +67,35 @@ def _departs(state: Floats, value: float, distance: float, spread: float) -> boo
     return begins
 
 
+@kernel(inline="always")
+def _hold(state: Floats, position: float, mean: float, spread: float) -> bool:
+    """Hold the band for one more value, and say whether to go on doing so."""
+    if state[OUTSIDE] == 0:
+        state[HELD_MEAN], state[HELD_SPREAD] = mean, spread
+    if abs(position - state[HELD_MEAN]) > state[SIGMAS] * state[HELD_SPREAD]:
+        state[OUTSIDE] = state[OUTSIDE] + 1 if state[OUTSIDE] < PATIENCE else 0
+    elif state[OUTSIDE] > INSIDE:
+        state[OUTSIDE] -= INSIDE
+    elif abs(mean - state[HELD_MEAN]) + abs(spread - state[HELD_SPREAD]) < AGREED * spread:
+        state[OUTSIDE] = 0
+    return state[OUTSIDE] > 0
+
+
+@kernel(inline="always")
+def _band(state: Floats, mean: float, spread: float, bands: Floats, row: int) -> None:
+    if state[OUTSIDE]:
+        mean, spread = state[HELD_MEAN], state[HELD_SPREAD]
+    expected, reach = state[CENTER] + mean * state[UNIT], state[SIGMAS] * spread * state[UNIT]
+    bands[row, EXPECTED], bands[row, LOWER], bands[row, UPPER] = expected, expected - reach, expected + reach
+
+
 @kernel
-def welford(state: Floats, values: Floats, scores: Floats) -> None:
+def welford(state: Floats, values: Floats, scores: Floats, bands: Floats) -> None:
     """Score each value against the moments from before it, then learn it."""
     count, mean, squares = state[COUNT], state[MEAN], state[SQUARES]
     center, gain, floor = state[CENTER], 1 / state[UNIT], _floor(state[CENTER], state[UNIT])
     sigmas, sign = state[SIGMAS], state[SIGN]
-    away = state[AWAY] > 0
+    away, held = state[AWAY] > 0, state[OUTSIDE] > 0
     share, weight = 1 / (count - 1), 1 / count  # of a sample, in the variance and in the mean
     for row in range(len(values)):
         value = values[row]
@@ -80,6 +111,10 @@ def welford(state: Floats, values: Floats, scores: Floats) -> None:
         deviation = (value - center) * gain - mean
         spread = max(math.sqrt(squares * share), floor) if count >= ENOUGH else HIGHEST
         scores[row] = min(directed(deviation, sign) / (sigmas * spread), HIGHEST) if count >= ENOUGH else 0.0
+        if len(bands) and count >= ENOUGH:
+            _band(state, mean, spread, bands, row)
+        if held or abs(deviation) > sigmas * spread:
+            held = count >= ENOUGH and _hold(state, (value - center) * gain, mean, spread)
         share, weight = weight, 1 / (count + 1)
         # A branch, not `min`: the next sample then need not wait for this one's square root.
         if abs(deviation) > CLIP * spread:

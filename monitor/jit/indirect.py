@@ -9,7 +9,10 @@ from typing import Any
 from numba import typeof, types
 from numba.extending import intrinsic
 
+from monitor.jit.plain import twin
 
+
+@twin(lambda function, *_examples: function)
 def address_of(function: Any, *examples: object) -> int:
     """Where the kernel `function` begins, compiled for arguments of the examples' types."""
     signature = tuple(map(typeof, examples))
@@ -18,6 +21,13 @@ def address_of(function: Any, *examples: object) -> int:
     return compiled.library.get_pointer_to_function(compiled.fndesc.llvm_func_name)
 
 
+@twin(lambda function, *_examples: function)
+def entry_of(function: Any, *examples: object) -> Any:
+    """The compiled function itself: Numba's choice of one by the arguments' types takes as long as a call."""
+    return function.compile(tuple(map(typeof, examples)))
+
+
+@twin(lambda function, arguments: function(*arguments))
 @intrinsic
 def call(_context: Any, address: Any, arguments: Any) -> Any:
     """Call what `address_of` found, with a tuple of the examples' types. It returns and raises nothing."""

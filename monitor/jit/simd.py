@@ -6,30 +6,33 @@ length of the loop. These few operations fix both, on any processor that LLVM kn
 
 from typing import Any
 
+import numpy as np
 from llvmlite import ir
 from numba import types
 from numba.core import cgutils, config
 from numba.core.codegen import get_host_cpu_features
 from numba.extending import intrinsic, models, register_model
 
-LANES = 32
+from monitor.jit.plain import twin
+
+TILE = LANES = 32
 # So many such sums fit the registers beside their factors. The results are the same for any number.
 TOGETHER = 4 if "+avx512f" in (config.CPU_FEATURES or get_host_cpu_features()) else 2
-_VECTOR = ir.VectorType(ir.FloatType(), LANES)
+_VECTOR = ir.VectorType(ir.FloatType(), TILE)
 
 
-class _Lanes(types.Type):
+class _Tile(types.Type):
     def __init__(self) -> None:
-        super().__init__(name="Lanes")
+        super().__init__(name="Tile")
 
 
-@register_model(_Lanes)
+@register_model(_Tile)
 class _Model(models.PrimitiveModel):
     def __init__(self, manager: Any, kind: Any) -> None:
         super().__init__(manager, kind, _VECTOR)
 
 
-_LANES = _Lanes()
+_TILE = _Tile()
 
 
 def _address(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
@@ -37,55 +40,60 @@ def _address(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
     return builder.bitcast(builder.gep(data, [arguments[1]]), _VECTOR.as_pointer())
 
 
-def _pick(builder: Any, vector: Any, lanes: list[int]) -> Any:
-    return builder.shuffle_vector(vector, vector, ir.VectorType(ir.IntType(32), len(lanes))(lanes))
+def _pick(builder: Any, vector: Any, picks: list[int]) -> Any:
+    return builder.shuffle_vector(vector, vector, ir.VectorType(ir.IntType(32), len(picks))(picks))
 
 
+@twin(lambda array, start: array[start : start + TILE].copy())
 @intrinsic
 def load(_context: Any, array: Any, _start: Any) -> Any:
-    """`array[start : start + LANES]`."""
+    """`array[start : start + TILE]`."""
 
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         return builder.load(_address(context, builder, signature, arguments), align=4)
 
-    return _LANES(array, types.intp), generate
+    return _TILE(array, types.intp), generate
 
 
+@twin(lambda array, start, vector: np.copyto(array[start : start + TILE], vector[: len(array) - start]))
 @intrinsic
-def store(_context: Any, array: Any, _start: Any, lanes: Any) -> Any:
-    """`array[start : start + LANES] = lanes`."""
+def store(_context: Any, array: Any, _start: Any, vector: Any) -> Any:
+    """`array[start : start + TILE] = vector`."""
 
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
         builder.store(arguments[2], _address(context, builder, signature, arguments), align=4)
 
-    return types.void(array, types.intp, lanes), generate
+    return types.void(array, types.intp, vector), generate
 
 
+@twin(lambda vector, factor, sums: vector * factor + sums)
 @intrinsic
-def multiply_add(_context: Any, lanes: Any, _factor: Any, sums: Any) -> Any:
-    """`lanes * factor + sums`."""
+def multiply_add(_context: Any, vector: Any, _factor: Any, sums: Any) -> Any:
+    """`vector * factor + sums`."""
 
     def generate(_context: Any, builder: Any, _signature: Any, arguments: Any) -> Any:
         factor = builder.insert_element(_VECTOR(None), arguments[1], ir.IntType(32)(0))
         kind = ir.FunctionType(_VECTOR, [_VECTOR] * 3)
-        fused = cgutils.get_or_insert_function(builder.module, kind, f"llvm.fmuladd.v{LANES}f32")
-        return builder.call(fused, [arguments[0], _pick(builder, factor, [0] * LANES), arguments[2]])
+        fused = cgutils.get_or_insert_function(builder.module, kind, f"llvm.fmuladd.v{TILE}f32")
+        return builder.call(fused, [arguments[0], _pick(builder, factor, [0] * TILE), arguments[2]])
 
-    return _LANES(lanes, types.float32, sums), generate
+    return _TILE(vector, types.float32, sums), generate
 
 
+@twin(lambda vector: np.maximum(vector, 0))
 @intrinsic
-def relu(_context: Any, lanes: Any) -> Any:
-    """`maximum(lanes, 0)`."""
+def relu(_context: Any, vector: Any) -> Any:
+    """`maximum(vector, 0)`."""
 
     def generate(_context: Any, builder: Any, _signature: Any, arguments: Any) -> Any:
         zeros = _VECTOR(None)
         positive = builder.fcmp_ordered(">", arguments[0], zeros, flags=("nnan", "nsz"))
         return builder.select(positive, arguments[0], zeros, flags=("nnan", "nsz"))
 
-    return _LANES(lanes), generate
+    return _TILE(vector), generate
 
 
+@twin(np.dot)
 @intrinsic
 def dot(_context: Any, left: Any, right: Any) -> Any:
     """`left @ right`, added up by halves."""

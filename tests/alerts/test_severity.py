@@ -55,6 +55,19 @@ def test_a_wrong_timestamp_or_a_gap_does_not_page(leap, where):
     assert severities(find_episodes([9] * 5, 1, 1, shifted(5), times)) == ["warning"]
 
 
+@pytest.mark.parametrize(
+    ("step", "scores", "paged"),
+    [
+        (300, [1.2, 3, 3], 2),
+        (300, [3, 1.2, 3], 2),
+        (60, [1.2, 3, 1.2, 3, 3], 4),
+        (300, [1.2] * 5 + [3, 3], None),
+    ],
+)
+def test_a_score_that_grows_or_dips_pages_as_soon(step, scores, paged):
+    assert find_alerts(scores, 1, 1, shifted(len(scores)), every(step, len(scores)))[0].paged == paged
+
+
 def test_a_small_departure_warns_after_half_an_hour():
     for samples, expected in ((6, "info"), (9, "warning")):
         assert severities(find_episodes([1.5] * samples, timestamps=every(300, samples))) == [expected]
@@ -72,13 +85,14 @@ def test_an_alert_does_not_inherit_the_severity_of_the_one_before():
     assert severities(find_episodes([5] * 30 + [0] * 100 + [1])) == ["critical", "info"]
 
 
-@pytest.mark.parametrize("detector", ["auto", "spc"])
-@pytest.mark.parametrize(("length", "critical"), [(1, False), (100, True)])
-def test_a_step_is_critical_and_a_far_higher_outlier_is_not(detector, length, critical):
+@pytest.mark.parametrize("detector", ["auto", "spc", "mlp", "usad"])
+@pytest.mark.parametrize("step", [None, 1, 300])
+@pytest.mark.parametrize(("length", "critical"), [(1, False), (200, True)])
+def test_a_step_is_critical_and_a_far_higher_outlier_is_not(detector, step, length, critical):
     values = np.random.default_rng(0).normal(size=2500)
-    values[1500 : 1500 + length] += 2000 / length
-    result = monitor.score(values, 1000, detector)
-    found = severities(find_episodes(result.score, notes=result.notes))
+    values[1500 : 1500 + length] += 4000 / length
+    timestamps = step and every(step, len(values)).view("datetime64[ns]")
+    found = [alert.severity for alert in monitor.score(values, 1000, detector, timestamps=timestamps).alerts]
     assert found
     assert ("critical" in found) == critical
 

@@ -1,10 +1,12 @@
 import pickle
+import zipfile
+from pathlib import Path
 
 import numpy as np
 import pytest
 
 import monitor
-from monitor.detectors import saving
+from monitor.detectors import DETECTORS, saving
 
 VALUES = np.random.default_rng(0).normal(size=(300, 2))
 
@@ -33,6 +35,23 @@ def test_a_damaged_file_is_refused(tmp_path):
         path.write_bytes(damaged)
         with pytest.raises(ValueError, match="damaged"):
             monitor.load(path)
+
+
+@pytest.mark.parametrize("channels", [1, 3])
+@pytest.mark.parametrize("name", DETECTORS)
+def test_a_file_of_format_2_goes_on(name, channels, tmp_path):
+    """Version 0.1 saved these on a simulated wave, and then gave these scores. One channel came late."""
+    with zipfile.ZipFile(Path(__file__).with_name("format_2.zip")) as archive:
+        detector = monitor.load(archive.extract(f"{name}_{channels}.npz", tmp_path))
+        values, then = (
+            np.load(archive.open(f"{key}.npy")) for key in ("values", f"{name}_{channels}_scores")
+        )
+    monitor.save(detector, tmp_path / "again")
+    scores = monitor.load(tmp_path / "again").update(values[:, :channels])
+    if name == "auto":  # whose model has changed since
+        assert scores[300:330].max() > 1 > np.nanquantile(scores[:300], 0.99)
+    else:
+        np.testing.assert_allclose(scores, then, rtol=1e-4, atol=1e-4)
 
 
 def test_another_format_is_refused(tmp_path, monkeypatch):

@@ -9,13 +9,12 @@ import math
 from typing import Any
 
 import numpy as np
-from numba import carray
 
 from monitor.alerts.notes import KIND, SHAPE
 from monitor.detectors.channels_kernel import each_channel
 from monitor.jit.arrays import Floats, Ints, Notes
 from monitor.jit.compiler import kernel
-from monitor.jit.pointers import pointer
+from monitor.jit.memory import view
 from monitor.jit.tape import SLACK, head, rewind
 
 WINDOW, HISTORY, NORMALIZE, SIGN, UNIT, LEVEL, LAST, STEPS, FIRST, HEADER = range(10)
@@ -95,7 +94,7 @@ def profile(state: Floats, values: Floats, scores: Floats, reach: int) -> None:
     """Score each value by its window's distance to the nearest one in the last `reach` samples."""
     window, history = int(state[WINDOW]), int(state[HISTORY])
     covariances = state[HEADER : HEADER + history]
-    tapes = carray(pointer(state[HEADER + history :].ctypes.data, np.float64), (TAPES, history + SLACK))
+    tapes = view(state, HEADER + history, np.float64, (TAPES, history + SLACK))
     closest = exclusion(window)
     for row in range(len(values)):
         if not math.isfinite(values[row]):

@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
-from monitor.detectors.base import NO_BANDS, NO_NOTES
 from monitor.detectors.channels import ChannelDetector
+from monitor.detectors.driver import NO_BANDS, NO_NOTES
 from monitor.detectors.mlp import kernel as mlp
 from monitor.detectors.mlp import steps
 from monitor.detectors.times import NO_TIMES
@@ -74,6 +74,9 @@ class Mlp(ChannelDetector):
         state[mlp.STEP :][: steps.OFFSET] = values.mean(), values.std(), values.min(), values.max()
         return state
 
+    def _migrate_channel(self, state: Floats) -> Floats:
+        return np.append(state, state[-mlp.WINDOW // 2 :])  # the newest window stands in for the clean one
+
 
 def _latest(values: Floats) -> Ints:
     """For each row, the last one up to it that has a value."""
@@ -118,7 +121,7 @@ def _rehearse(state: Floats, window: Floats, warmup: Floats, held_out: Ints) -> 
     """
     scores = np.empty(len(warmup) - mlp.WINDOW)
     while True:
-        state[mlp.SINGLES :].view(np.float32)[mlp.RECENT :] = window
+        state[mlp.SINGLES :].view(np.float32)[mlp.RECENT :] = np.tile(window, 2)
         state[[mlp.GAP, mlp.DOUBT]] = 0
         state[mlp.STEP + steps.DEVIATION] = np.inf  # no step while it is fitted
         mlp.update(state, warmup[mlp.WINDOW :], NO_TIMES, scores, NO_BANDS[:, 0], NO_NOTES)

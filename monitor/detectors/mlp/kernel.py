@@ -4,32 +4,34 @@ import math
 from typing import Any
 
 import numpy as np
-from numba import carray
 
-from monitor.alerts.notes import ADAPTED
-from monitor.alerts.policy import RELEASE
+from monitor.alerts.notes import ADAPTED, ECHO, EXPECTED, LOWER, UPPER
+from monitor.alerts.policy import HOLD, RELEASE
 from monitor.detectors.channels_kernel import each_channel
-from monitor.detectors.mlp.steps import MOVED, OFFSET, follow, stirred
+from monitor.detectors.mlp.steps import HIGHEST as HIGHEST_VALUE
+from monitor.detectors.mlp.steps import LOWEST, MOVED, OFFSET, QUIET, follow, stirred
 from monitor.detectors.mlp.steps import SIZE as STEP_SIZE
 from monitor.detectors.welford import HIGHEST, directed
 from monitor.jit.arrays import Floats, Ints, Notes, Singles
 from monitor.jit.compiler import kernel
 from monitor.jit.dense import singles, tile
-from monitor.jit.pointers import stack
-from monitor.jit.simd import LANES, TOGETHER, dot, load, relu
+from monitor.jit.memory import scratch
+from monitor.jit.simd import TILE, TOGETHER, dot, load, relu
 
 WINDOW = 20
-HIDDEN = LANES
+HIDDEN = TILE
 
 # LEVEL is the residual that scores 1, and RANGE that of the warm-up's values, both in UNITs. GAP counts
 # the values in a row that were guessed, DOUBT the samples until a long gap has left the window.
 # A sparse channel has a value every STRIDE rows, and SINCE counts the rows after its last one.
 CENTER, UNIT, BIAS, LEVEL, RANGE, SIGN, GAP, DOUBT, STRIDE, SINCE, STEP = range(11)
 SINGLES = STEP + STEP_SIZE
-# Then, in single precision: the hidden layer, the output weights, and the newest window.
+# Then, in single precision: the hidden layer, the output weights, the newest window, and the CLEAN one.
+# That has predictions in place of a fault's values, and gives the band while the newest holds a loud sample.
 OUTPUT = HIDDEN * (WINDOW + 1)
 RECENT = OUTPUT + HIDDEN
-SIZE = SINGLES + (RECENT + WINDOW) // 2
+CLEAN = RECENT + WINDOW
+SIZE = SINGLES + (CLEAN + WINDOW) // 2
 
 LONG_GAP = 3  # after so many guesses in a row, the window has lost the signal's phase
 LIMIT = 1e6  # on inputs, so that single precision cannot overflow
@@ -46,14 +48,33 @@ def _predict(network: Singles, line: Singles, first: int, stop: int, predictions
             predictions[np.uint64(row + later)] = dot(relu(hidden[later]), output)
 
 
+@kernel(inline="always")
+def _band(state: Floats, expected: float, reach: float, bands: Floats, row: int) -> None:
+    expected = state[CENTER] + (expected + state[STEP + OFFSET]) * state[UNIT]
+    reach *= state[UNIT]
+    bands[row, EXPECTED], bands[row, LOWER], bands[row, UPPER] = expected, expected - reach, expected + reach
+
+
 @kernel
-def _block(state: Floats, values: Floats, scores: Floats, notes: Notes) -> int:
+def _expect(state: Floats, value: float, reach: float) -> float:
+    """The prediction from the clean window, which takes that in place of a value beyond its `reach`."""
+    network = singles(state, SINGLES)
+    expected = state[BIAS] + dot(relu(tile(network, 0, network, CLEAN, WINDOW)[0]), load(network, OUTPUT))
+    for position in range(CLEAN, CLEAN + WINDOW - 1):
+        network[position] = network[position + 1]
+    bounded = min(max(expected, state[STEP + LOWEST]), state[STEP + HIGHEST_VALUE])
+    network[CLEAN + WINDOW - 1] = value if abs(value - expected) <= reach else bounded
+    return expected
+
+
+@kernel
+def _block(state: Floats, values: Floats, scores: Floats, bands: Floats, notes: Notes) -> int:
     """Score values until they end or their offset changes, and return how many that was."""
     network, step, offset = singles(state, SINGLES), state[STEP:], state[STEP + OFFSET]
     center, gain, bias, sign = state[CENTER], 1 / state[UNIT], state[BIAS], state[SIGN]
     level, strict, lenient = state[LEVEL], 1 / state[LEVEL], 1 / max(state[LEVEL], state[RANGE])
-    line = carray(stack(_LINE, np.float32), _LINE)
-    predictions = carray(stack(_AHEAD, np.float32), _AHEAD)
+    line = scratch(_LINE, np.float32, _LINE)
+    predictions = scratch(_AHEAD, np.float32, _AHEAD)
     rows = len(values)
     for position in range(WINDOW):
         line[position] = network[RECENT + position]
@@ -67,12 +88,15 @@ def _block(state: Floats, values: Floats, scores: Floats, notes: Notes) -> int:
     for row in range(rows):  # most blocks need no more than this loop, which vectorises
         scores[row] = abs((values[row] - center) * gain - offset - (bias + predictions[row])) * strict
         eventful |= not scores[row] < RELEASE
+    for row in range(0 if eventful else len(bands)):
+        _band(state, bias + predictions[row], level, bands, row)
     gap = gap if eventful else 0
     for row in range(rows if eventful else 0):
         if row < stale:  # a guess has changed this window
             _predict(network, line, row, row + 1, predictions)
         predicted = bias + predictions[row]
-        residual = (values[row] - center) * gain - offset - predicted
+        value = (values[row] - center) * gain - offset
+        residual, reach = value - predicted, max(level, state[RANGE]) if doubt else level
         missing = not math.isfinite(values[row])
         # A jump the ignored way is guessed too, or its echo in the next predictions would alert.
         if missing or residual * sign < -level:
@@ -83,6 +107,15 @@ def _block(state: Floats, values: Floats, scores: Floats, notes: Notes) -> int:
         else:
             scores[row] = min(directed(residual, sign) * (lenient if doubt else strict), HIGHEST)
             gap, doubt = 0, max(doubt - 1, 0)
+        expected, tainted = predicted, step[QUIET] > HOLD - WINDOW
+        if tainted or scores[row] >= RELEASE:
+            for position in range(0 if tainted else WINDOW):
+                network[CLEAN + position] = line[row + position]
+            expected = _expect(state, value, reach)
+            if len(notes):
+                notes[row, ECHO] = tainted and abs(value - expected) <= reach
+        if len(bands) and not missing:
+            _band(state, expected, reach, bands, row)
         if stirred(step, scores[row]) and not missing:
             if len(notes):
                 notes[row, ADAPTED] = step[MOVED]
@@ -102,7 +135,7 @@ def due(since: Any, stride: int) -> Any:
 
 
 @kernel
-def update(state: Floats, values: Floats, _times: Ints, scores: Floats, _bands: Floats, notes: Notes) -> None:
+def update(state: Floats, values: Floats, _times: Ints, scores: Floats, bands: Floats, notes: Notes) -> None:
     """Score one channel's values."""
     first, stride = 0, int(state[STRIDE])
     while first < len(values):
@@ -112,9 +145,8 @@ def update(state: Floats, values: Floats, _times: Ints, scores: Floats, _bands: 
                 scores[first] = math.nan
                 first += 1
                 continue
-        first += _block(
-            state, values[first : first + (1 if stride > 1 else BLOCK)], scores[first:], notes[first:]
-        )
+        rows = slice(first, first + (1 if stride > 1 else BLOCK))
+        first += _block(state, values[rows], scores[rows], bands[rows], notes[rows])
 
 
 update_streams = each_channel(update)

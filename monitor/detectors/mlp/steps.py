@@ -1,6 +1,7 @@
 """Lets `mlp`, which learns only once, live with a lasting step: it takes an offset from the values."""
 
 from monitor.alerts.policy import HOLD, RELEASE
+from monitor.detectors.welford import PATIENCE
 from monitor.jit.arrays import Floats
 from monitor.jit.compiler import kernel
 
@@ -9,7 +10,6 @@ from monitor.jit.compiler import kernel
 # MOVED is 1 from a new offset until the alert closes.
 MEAN, DEVIATION, LOWEST, HIGHEST, OFFSET, LENGTH, AVERAGE, QUIET, BACK, MOVED, SIZE = range(11)
 
-PATIENCE = 1024  # samples in alert after which a level is the usual one
 RETURN = 10  # samples at the warm-up's level after which that is the usual one again
 
 

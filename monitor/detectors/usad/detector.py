@@ -5,8 +5,9 @@ import itertools
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
-from monitor.detectors.base import Detector, Direction, run
+from monitor.detectors.base import Detector, Direction
 from monitor.detectors.channels import ChannelDetector
+from monitor.detectors.driver import run
 from monitor.detectors.usad import kernel as usad
 from monitor.detectors.usad.autoencoders import Autoencoders
 from monitor.detectors.warmup import filled, moments, present, standardise
@@ -20,6 +21,7 @@ FEWEST_UNITS, MOST_LATENT = 16, 32
 # Adversarial training magnifies any difference in its data. On this grid it has none when only the unit
 # or the offset of the values differs.
 GRID = 512
+FORMER_COLUMNS = 17  # of a channel in a state of format 2
 
 
 def widths(inputs: int) -> list[int]:
@@ -85,6 +87,10 @@ class Usad(Detector):
         state[usad.FLOOR] = errors.min()
         state[usad.LEVEL] = errors.min() + MARGIN * max(np.ptp(errors), 1 / GRID)
         return state
+
+    def migrated(self, state: Floats, channels: int) -> Floats:
+        ends = usad.HEADER + FORMER_COLUMNS * np.arange(1, channels + 1)
+        return np.insert(state, ends.repeat(usad.COLUMNS - FORMER_COLUMNS), 0.0)
 
     def _scale(self, warmup: Floats) -> tuple[Floats, Floats]:
         """The table of channels, and those that vary, scaled to 0..1 as in the paper."""

@@ -3,16 +3,15 @@
 import math
 
 import numpy as np
-from numba import carray
 
-from monitor.alerts.notes import BLAMED
+from monitor.alerts.notes import BAND, BLAMED, ECHO
 from monitor.detectors.channels_kernel import rank
-from monitor.detectors.driver import unpack
+from monitor.detectors.driver import each_stream
 from monitor.detectors.welford import SIZE, directed, welford
 from monitor.jit.arrays import Floats, Ints, Notes, Singles
 from monitor.jit.compiler import kernel
 from monitor.jit.dense import dense, rectified, singles
-from monitor.jit.pointers import stack
+from monitor.jit.memory import scratch
 
 # An error of FLOOR scores 0, and one of LEVEL 1. INPUTS is the window's length times the MODELLED channels.
 ALPHA, FLOOR, LEVEL, SIGN, MODELLED, INPUTS, WIDE, NARROW, LATENT, HEADER = range(10)
@@ -26,15 +25,16 @@ SPARE = 32
 
 MOST_UNITS = 128  # in a hidden layer
 LIMIT = 1e6  # on scaled values, so that single precision cannot overflow
+FAIR = 0.5  # if the newest row has less than this of its share of the error, the score is an echo
 UNMODELLED = 2.0  # the highest score of a channel without a slot: a constant's deviations have no scale
 
 
 @kernel
 def _rebuild(state: Floats, weights: Singles, decoder: int, inputs: Singles, outputs: Singles) -> None:
     """Pass `inputs` through the encoder and one of the decoders, 0 or 1."""
-    wide = carray(stack(MOST_UNITS, np.float32), int(state[WIDE]))
-    narrow = carray(stack(MOST_UNITS, np.float32), int(state[NARROW]))
-    latent = carray(stack(MOST_UNITS, np.float32), int(state[LATENT]))
+    wide = scratch(MOST_UNITS, np.float32, int(state[WIDE]))
+    narrow = scratch(MOST_UNITS, np.float32, int(state[NARROW]))
+    latent = scratch(MOST_UNITS, np.float32, int(state[LATENT]))
     start = rectified(weights, np.int64(0), inputs, wide)
     start = rectified(weights, start, wide, narrow)
     start = rectified(weights, start, narrow, latent)
@@ -65,13 +65,16 @@ def _advance(state: Floats, row: Floats, window: Singles, rebuilt: Singles) -> N
 
 
 @kernel
-def _stream(state: Floats, values: Floats, scores: Floats, notes: Notes) -> None:
+def _update(
+    state: Floats, values: Floats, _times: Ints, scores: Floats, _bands: Floats, notes: Notes
+) -> None:
     channels, inputs, modelled = values.shape[1], int(state[INPUTS]), int(state[MODELLED])
     memory, room = singles(state, HEADER + COLUMNS * channels), inputs + SPARE
     window, once, twice = memory[:inputs], memory[room:][:inputs], memory[2 * room :][:inputs]
     weights = memory[3 * room + inputs % 2 :]
     alpha, sign = state[ALPHA], state[SIGN]
-    worst, own = carray(stack(BLAMED, np.float64), (1, BLAMED)), carray(stack(1, np.float64), 1)
+    worst, own = scratch(BLAMED, np.float64, (1, BLAMED)), scratch(1, np.float64, 1)
+    no_bands = scratch(1, np.float64, (0, BAND))
     for row in range(len(values)):
         _advance(state, values[row], window, once)
         if inputs:
@@ -87,7 +90,7 @@ def _stream(state: Floats, values: Floats, scores: Floats, notes: Notes) -> None
             present = True
             entry = HEADER + COLUMNS * channel
             if state[entry + SLOT] < 0:
-                welford(state[entry + MOMENTS :], values[row, channel : channel + 1], own)
+                welford(state[entry + MOMENTS :], values[row, channel : channel + 1], own, no_bands)
                 highest = max(highest, min(own[0], UNMODELLED))
                 blame = own[0] * state[LEVEL] ** 2 if own[0] >= 1 else 0.0
             else:
@@ -101,12 +104,11 @@ def _stream(state: Floats, values: Floats, scores: Floats, notes: Notes) -> None
         error = alpha * math.sqrt(first) + (1 - alpha) * math.sqrt(second)
         score = max((error - state[FLOOR]) / (state[LEVEL] - state[FLOOR]), highest)
         scores[row] = score if present else math.nan
+        if len(notes) and score > highest:
+            newest = 0.0
+            for position in range(inputs - modelled, inputs):
+                newest += (window[position] - once[position]) ** 2
+            notes[row, ECHO] = newest * inputs < FAIR * first * modelled
 
 
-@kernel
-def update_streams(
-    jobs: Ints, values: Floats, _times: Ints, scores: Floats, _bands: Floats, notes: Notes
-) -> None:
-    for job in range(len(jobs)):
-        state, start, stop = unpack(jobs, job)
-        _stream(state, values[start:stop], scores[start:stop], notes[start:stop])
+update_streams = each_stream(_update)
