@@ -5,8 +5,8 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 from monitor.cluster.store import SharedShelf
-from monitor.storage.segments import UnreachableError
-from monitor.storage.snapshots import Snapshot, Snapshots
+from monitor.storage.segments import DamagedError
+from monitor.storage.snapshots import Packed, Snapshots
 
 UPLOADS = 8  # at a time, since each mostly waits
 
@@ -18,23 +18,18 @@ class SharedSnapshots(Snapshots):
         super().__init__(path)
         self._shelf = shelf
 
-    def _stow(self, snapshot: Snapshot) -> bytes:
-        return f"{snapshot.stream}-{snapshot.generation}-{snapshot.position}-{self._shelf.writer}".encode()
-
-    def _fetch(self, stowed: bytes) -> bytes:
+    def _fetch(self, stowed: bytes | memoryview) -> bytes:
         try:
-            return self._shelf.get(stowed.decode())
-        except UnreachableError:
-            raise
-        except OSError as error:
+            return self._shelf.get(str(stowed, "ascii"))
+        except (FileNotFoundError, DamagedError) as error:
             raise ValueError(error) from error
 
-    def _upload(self, snapshot: Snapshot) -> None:
-        self._shelf.put(self._stow(snapshot).decode(), snapshot.state.data)
+    def _upload(self, snapshot: Packed) -> Packed:
+        name = f"{snapshot.stream}-{snapshot.generation}-{snapshot.position}-{self._shelf.writer}"
+        self._shelf.put(name, snapshot.state)
+        return snapshot._replace(state=name.encode())
 
-    def save(self, snapshots: Iterable[Snapshot], discarded: Iterable[int] = ()) -> None:
+    def _stow(self, snapshots: Iterable[Packed]) -> list[Packed]:
         self._shelf.require_reachable()
-        snapshots = list(snapshots)
         with ThreadPoolExecutor(UPLOADS, "upload") as pool:
-            list(pool.map(self._upload, snapshots))
-        super().save(snapshots, discarded)
+            return list(pool.map(self._upload, snapshots))

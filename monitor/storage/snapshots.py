@@ -1,4 +1,4 @@
-"""Detectors' state, saved now and then. It only saves time: the score log can rebuild any of it."""
+"""Detectors' state, saved now and then. It saves time, and lets retention take the rows before it."""
 
 import logging
 import sqlite3
@@ -10,7 +10,9 @@ from typing import NamedTuple
 import numpy as np
 
 from monitor.detectors.base import STATE_FORMAT
+from monitor.engine.definition import Definition
 from monitor.jit.arrays import Floats
+from monitor.storage.codec import decode, encode
 from monitor.storage.database import Database, remove
 
 log = logging.getLogger(__name__)
@@ -21,16 +23,35 @@ CREATE TABLE snapshots (
     state BLOB
 )
 """
+NAMED = 0  # in place of a built-in detector's format: the named arrays of a user's
 
 
 class Snapshot(NamedTuple):
     stream: int
     generation: int
     position: int  # the samples that the state has seen
-    state: Floats
+    state: Floats | dict[str, np.ndarray]
 
-    def checksum(self) -> int:
-        return zlib.crc32(self.state.data, zlib.crc32(repr(self[:3]).encode()))
+
+class Packed(NamedTuple):
+    """A snapshot as a row of the table."""
+
+    stream: int
+    generation: int
+    position: int
+    format: int
+    checksum: int
+    state: bytes | memoryview
+
+    @classmethod
+    def of(cls, snapshot: Snapshot) -> "Packed":
+        state = snapshot.state
+        form, data = (NAMED, encode(state)) if isinstance(state, dict) else (STATE_FORMAT, state.data)
+        return cls(*snapshot[:3], form, _checksum(snapshot[:3], data), data)
+
+
+def _checksum(place: tuple[int, int, int], data: bytes | memoryview) -> int:
+    return zlib.crc32(data, zlib.crc32(repr(tuple(map(int, place))).encode()))
 
 
 class Snapshots:
@@ -51,39 +72,50 @@ class Snapshots:
         self.damaged += 1
         log.error("%s; the state is rebuilt from the score log", damage)
 
-    def _stow(self, snapshot: Snapshot) -> bytes | memoryview:
-        """What the table holds for a state: here, the state itself."""
-        return snapshot.state.data
+    def _stow(self, snapshots: Iterable[Packed]) -> Iterable[Packed]:
+        """The rows for the table, which here hold the states themselves."""
+        return snapshots
 
-    def _fetch(self, stowed: bytes) -> bytes:
+    def _fetch(self, stowed: bytes | memoryview) -> bytes | memoryview:
         return stowed
 
     def load(self, stream: int, generation: int, position: int) -> Snapshot | None:
-        """A sound snapshot of this generation, from no later than `position`."""
-        query = "SELECT * FROM snapshots WHERE stream = ? AND generation = ? AND position <= ? AND format = ?"
+        return self.restore(Definition(stream, "", None, generation=generation), position)  # type: ignore[arg-type]
+
+    def restore(self, stream: Definition, position: int) -> Snapshot | None:
+        """A sound snapshot of a stream's generation, from no later than `position`."""
+        query = (
+            "SELECT * FROM snapshots WHERE stream = ? AND generation = ? AND position <= ? AND format <= ?"
+        )
         try:
             with self._database.read() as db:
-                row = db.execute(query, (stream, generation, position, STATE_FORMAT)).fetchone()
+                row = db.execute(query, (stream.number, stream.generation, position, STATE_FORMAT)).fetchone()
             if row is None:
                 return None
-            snapshot = Snapshot(stream, generation, row[2], np.frombuffer(self._fetch(row[5])).copy())
-            if snapshot.checksum() != row[4]:
+            packed = Packed._make(row)
+            data = self._fetch(packed.state)
+            if _checksum(packed[:3], data) != packed.checksum:
                 raise ValueError("wrong checksum")
+            if packed.format == NAMED:
+                return Snapshot(*packed[:3], decode(data, dict[str, np.ndarray]))
+            state = np.frombuffer(data).copy()
+            if packed.format < STATE_FORMAT:
+                return None
+            return Snapshot(*packed[:3], state)
+        except sqlite3.OperationalError:  # it may pass
+            raise
         except (sqlite3.DatabaseError, TypeError, ValueError) as error:
-            self._report(f"the snapshot of stream number {stream} is damaged ({error})")
+            self._report(f"the snapshot of the stream {stream.name!r} is damaged ({error})")
             return None
-        return snapshot
 
     def positions(self) -> list[tuple[int, int, int]]:
         """Each snapshot's stream, generation and position."""
         with self._database.read() as db:
-            query = "SELECT stream, generation, position FROM snapshots WHERE format = ?"
+            query = "SELECT stream, generation, position FROM snapshots WHERE format <= ?"
             return db.execute(query, (STATE_FORMAT,)).fetchall()
 
     def save(self, snapshots: Iterable[Snapshot], discarded: Iterable[int] = ()) -> None:
-        rows = (
-            (*snapshot[:3], STATE_FORMAT, snapshot.checksum(), self._stow(snapshot)) for snapshot in snapshots
-        )
+        rows = self._stow(map(Packed.of, snapshots))
         try:
             with self._database.write(sync=True) as db:
                 db.executemany("DELETE FROM snapshots WHERE stream = ?", zip(discarded))

@@ -139,9 +139,9 @@ def test_a_snapshot_is_uploaded_once_and_read_by_the_next_owner(store, take_over
     (file,) = files(store / "snapshots")
     successor = take_over()
     successor.publish()
-    assert_array_equal(successor.snapshots.load(0, 0, 2).state, [2, 2, 2, 2])
+    assert_array_equal(successor.snapshots.restore(PUMP, 2).state, [2, 2, 2, 2])
     file.unlink()
-    assert (successor.snapshots.load(0, 0, 2), successor.snapshots.damaged) == (None, 1)
+    assert (successor.snapshots.restore(PUMP, 2), successor.snapshots.damaged) == (None, 1)
 
 
 def test_a_damaged_checkpoint_is_an_error_and_not_an_empty_partition(store, take_over):
