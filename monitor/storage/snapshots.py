@@ -99,8 +99,8 @@ class Snapshots:
             if packed.format == NAMED:
                 return Snapshot(*packed[:3], decode(data, dict[str, np.ndarray]))
             state = np.frombuffer(data).copy()
-            if packed.format < STATE_FORMAT:
-                return None
+            if packed.format < STATE_FORMAT and stream.settings:
+                state = stream.settings.new_detector().migrated(state, stream.channels)
             return Snapshot(*packed[:3], state)
         except sqlite3.OperationalError:  # it may pass
             raise
