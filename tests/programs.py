@@ -49,10 +49,17 @@ def _running(command, folder, address, probe):
             process.kill()
 
 
-def prometheus(folder, config, *flags):
+def prometheus(folder, config, *flags, name="prometheus"):
+    """Debian's by default; `.ci/run` builds `prometheus3` too."""
     address = free_address()
     where = f"--config.file={config}", f"--storage.tsdb.path={folder}/tsdb", f"--web.listen-address={address}"
-    return _running(["prometheus", *where, *flags], folder, address, "/-/ready")
+    return _running([name, *where, *flags], folder, address, "/-/ready")
+
+
+def vmagent(folder, target, *flags):
+    address = free_address()
+    where = f"-httpListenAddr={address}", f"-remoteWrite.tmpDataPath={folder}/queue"
+    return _running(["vmagent", *where, f"-remoteWrite.url={target}", *flags], folder, address, "/health")
 
 
 def alertmanager(folder, config):
@@ -90,11 +97,13 @@ def influxdb(folder):
 
 
 @contextmanager
-def answering(answer, kind="text/plain; version=0.0.4"):
-    """An HTTP server that replies with the text `answer(body)`."""
+def answering(answer, kind="text/plain; version=0.0.4", heard=None):
+    """An HTTP server that replies with the text `answer(body)`, and adds requests' headers to `heard`."""
 
     class Handler(BaseHTTPRequestHandler):
         def do_GET(self):
+            if heard is not None:
+                heard.append(self.headers)
             text = answer(self.rfile.read(int(self.headers.get("Content-Length", 0))))
             self.send_response(200)
             self.send_header("Content-Type", kind)

@@ -1,8 +1,10 @@
 """The JSON body of `POST /v1/streams/{id}/samples`."""
 
 import contextlib
+import re
 import struct
-from datetime import UTC, datetime, timedelta
+from datetime import datetime
+from itertools import starmap
 from typing import Annotated, Any
 
 import msgspec
@@ -10,25 +12,28 @@ import numpy as np
 from msgspec import Meta
 
 from monitor.detectors.base import MAX_CHANNELS
-from monitor.engine.admission_state import SECOND
+from monitor.detectors.times import LATEST, SECOND
 from monitor.engine.batch import Run
 from monitor.engine.names import MAX_NAME
+from monitor.ingest.json_times import read_seconds
 from monitor.jit.arrays import Floats, Ints
 
-EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
-LATEST = 9e9  # seconds either side of 1970 that int64 nanoseconds can hold
+FINE = 1e6  # seconds up to which a float holds nanoseconds; today's are exact to the microsecond
 
 Value = float | bool | None
 
 
 class Samples(msgspec.Struct, forbid_unknown_fields=True, gc=False):
     values: list[Value | list[Value]]
-    timestamps: list[float | Annotated[datetime, Meta(tz=True)]] | None = None
+    timestamps: msgspec.Raw = msgspec.Raw()  # as text, since a float would lose digits
     offset: Annotated[int, Meta(ge=0, le=1 << 62)] | None = None
     channels: list[Annotated[str, Meta(max_length=MAX_NAME)]] | None = None
 
 
 _DECODER = msgspec.json.Decoder(Samples)
+_STAMPS = msgspec.json.Decoder(list[float | str] | None)
+_Zoned = Annotated[datetime, Meta(tz=True)]
+_FRACTION = re.compile(r"(?<=:\d\d)\.(\d{1,9})\d*", re.ASCII)
 
 
 def decode_json(body: bytes, decoder: msgspec.json.Decoder[Any]) -> Any:
@@ -50,7 +55,7 @@ def decode(name: str, body: bytes) -> Run:
     """
     samples: Samples = decode_json(body, _DECODER)
     values = _values(samples.values)
-    times = None if samples.timestamps is None else _times(samples.timestamps)
+    times = _times(samples.timestamps) if samples.timestamps else None
     if times is not None and len(times) != len(values):
         raise ValueError(f"there are {len(values)} values but {len(times)} timestamps")
     names = samples.channels
@@ -75,18 +80,33 @@ def _values(values: list[Any]) -> Floats:
     return np.array(values, np.float64)
 
 
-def _times(timestamps: list[Any]) -> Ints:
+def _times(timestamps: msgspec.Raw) -> Ints | None:
+    text = np.frombuffer(bytearray(timestamps), np.uint8)
+    times = np.empty(len(text) // 2, np.int64)
+    if (count := read_seconds(text, times)) >= 0:
+        return times[:count]
     try:
-        seconds = np.fromiter(timestamps, np.float64, len(timestamps))
-    except TypeError:
-        seconds = np.array(
-            [(t - EPOCH) / timedelta(seconds=1) if type(t) is datetime else t for t in timestamps]
-        )
-    beyond = np.flatnonzero(np.abs(seconds) > LATEST)
-    if len(beyond):
+        stamps = _STAMPS.decode(timestamps)
+    except msgspec.ValidationError as error:
+        raise ValueError(f"`timestamps`: {error}") from error
+    return None if stamps is None else np.fromiter(starmap(_time, enumerate(stamps)), np.int64, len(stamps))
+
+
+def _time(row: int, stamp: float | str) -> int:
+    fraction = 0
+    if isinstance(stamp, str):
+        parts = _FRACTION.split(stamp, maxsplit=1)  # a datetime would round it to microseconds
+        try:
+            seconds = msgspec.convert("".join(parts[::2]), _Zoned).timestamp()
+        except msgspec.ValidationError as error:
+            raise ValueError(f"`timestamps[{row}]` is {stamp!r:.50}: {error}") from error
+        fraction = int(parts[1].ljust(9, "0")) if parts[1:] else 0
+    else:
+        seconds = stamp
+    if abs(seconds) > LATEST:
         raise ValueError(
-            f"`timestamps[{beyond[0]}]` is {timestamps[beyond[0]]}, centuries away:"
+            f"`timestamps[{row}]` is {stamp}, centuries away:"
             " timestamps are Unix seconds, not milliseconds or nanoseconds"
         )
-    # Today's Unix seconds as floats are exact to the microsecond and no further.
-    return np.rint(seconds * 1e6).astype(np.int64) * (SECOND // 1_000_000)
+    whole, part = divmod(seconds, 1)
+    return int(whole) * SECOND + round(round(part, 6 if abs(whole) > FINE else 9) * SECOND) + fraction

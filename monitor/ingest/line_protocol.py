@@ -2,18 +2,28 @@
 
 import functools
 import re
+import time
 from collections.abc import Iterator
 
 import numpy as np
 import pyarrow as pa
 
 from monitor.engine.admission_state import NEVER, SECOND, TIMED
-from monitor.engine.catalog import Catalog
 from monitor.engine.names import MAX_NAME, series_name
 from monitor.ingest import line_scanner as lines
 from monitor.ingest.keys import Keys
-from monitor.ingest.series import MAX_SAMPLES, OWN, Decoded, SeriesTable, TooLargeError, excerpt
-from monitor.jit.arrays import Bytes, Floats, Ints
+from monitor.ingest.series import (
+    MAX_SAMPLES,
+    OWN,
+    Catalog,
+    Decoded,
+    IsOwn,
+    SeriesTable,
+    TooLargeError,
+    excerpt,
+    never,
+)
+from monitor.jit.arrays import Bytes, Flags, Floats, Ints
 
 UNITS = {
     "ns": 1,
@@ -28,6 +38,7 @@ UNITS = {
 MAX_KEYS = 256 << 20  # bytes of series and field names in one request, spelled out for each value
 CHUNK = 1 << 20  # of those in memory at a time
 SHOWN = 3  # faulty lines
+YEAR = 365 * 86_400  # seconds
 
 FAULTS = {
     lines.NO_FIELDS: "has no fields",
@@ -40,8 +51,6 @@ FAULTS = {
 
 _SPACE, _COMMA, _EQUALS = (re.compile(rf"{mark}(?<!\\.)") for mark in " ,=")
 _ESCAPE = re.compile(r"\\([ ,=])")
-# The service's own metrics of each stream, as Telegraf's Prometheus input names them.
-_OWN = ("monitor_", "prometheus_monitor_")
 
 
 class LineProtocol:
@@ -51,28 +60,67 @@ class LineProtocol:
     ['cpu_idle{host="a"}', 'cpu_busy{host="a"}']
     """
 
-    def __init__(self, catalog: Catalog | None = None) -> None:
-        self._table = SeriesTable(_describe, catalog)
+    def __init__(self, catalog: Catalog | None = None, is_own: IsOwn = never) -> None:
+        self._table, self._is_own = SeriesTable(self._describe, catalog), is_own
 
-    def decode(self, body: bytes, precision: str = "ns") -> Decoded:
-        if precision not in UNITS:
-            raise ValueError(f"`precision` is one of {', '.join(UNITS)}, not {precision[:20]!r}")
+    def decode(self, body: bytes, precision: str | None = None) -> Decoded:
+        if precision not in (None, *UNITS):
+            raise ValueError(f"`precision` is one of {', '.join(UNITS)}, not {precision!r:.20}")
         body = body.removeprefix(b"\xef\xbb\xbf")  # a byte order mark
         text, digits = np.frombuffer(body, np.uint8), np.empty(len(body), np.uint8)
         most = int(np.count_nonzero(text == ord("=")))  # fields; a larger table is fresh memory each time
         rows = np.empty((min(most, MAX_SAMPLES), lines.WIDTH), np.int64)
         faults = np.empty((SHOWN, 2), np.int64)
-        count, strings, faulty = lines.scan(text, UNITS[precision], rows, digits, faults)
+        count, strings, faulty = lines.scan(text, UNITS[precision or "ns"], rows, digits, faults)
         if count < 0:
             raise TooLargeError(f"{MAX_SAMPLES:,} samples")
-        rows = rows[:count]
+        rows, values = rows[:count], _values(digits, rows[:count, lines.DIGITS_END])
+        problems = [_explain(body, at, FAULTS[fault]) for fault, at in faults[:faulty].tolist()]
+        for meant, wrong in _misdated(rows[:, lines.TIME], precision):
+            fault = f"is dated 1970: if its timestamp is in {meant}, send `precision={meant}`"
+            problems.append(_explain(body, rows[wrong.argmax(), lines.SERIES_START], fault))
+            faulty += int(wrong.sum())
+            rows, values = rows[~wrong], values[~wrong]
         self._table.begin()
         series = self._table.numbers(_keys(text, rows))
         times = np.where(rows[:, lines.TIME] == NEVER, 0, rows[:, lines.TIME])
-        decoded = self._table.gather(series, times, _values(digits, rows[:, lines.DIGITS_END]))
+        decoded = self._table.gather(series, times, values)
+        decoded.samples += faulty
         decoded.skipped.update(text=strings, invalid=faulty)
-        decoded.problems[:0] = [_explain(body, fault, at) for fault, at in faults[:faulty].tolist()]
+        decoded.problems[:0] = problems
         return decoded
+
+    def _describe(self, key: bytes) -> tuple[str, int]:
+        if len(key) > 8 * MAX_NAME:
+            raise ValueError(f"{excerpt(key)}: a stream's name has at most {MAX_NAME:,} characters")
+        try:
+            series, field = _SPACE.split(key[:-1].decode(), maxsplit=1)
+        except UnicodeDecodeError:
+            raise ValueError(f"{excerpt(key[:-1])} is not UTF-8 text") from None
+        parts = _split(series)
+        if parts is None:
+            raise ValueError(f"{series[:100]!r} is not a measurement with distinct tags, each `name=value`")
+        (measurement, braces, tags), field = parts, _unescape(field)
+        # Telegraf gives a scraped metric's name to the field, or else to the measurement.
+        if self._is_own(measurement if field in ("gauge", "counter", "value") else field, tags):
+            return field, OWN
+        return f"{measurement}_{field}{braces}", TIMED * (key[-1] == lines.TIMED_MARK)
+
+
+def _misdated(times: Ints, precision: str | None) -> Iterator[tuple[str, Flags]]:
+    """Each coarser unit that some rows were meant in, and which those are, of the rows not given before.
+
+    Without a precision, any date from 1973 on shows it. With one, only a date within a year of today does.
+    """
+    if not ((times > 0) & (times < 10**16)).any():
+        return
+    unit, now = UNITS[precision or "ns"], time.time()
+    earliest, latest = (now - YEAR, now + YEAR) if precision else (1e8, 1e10)
+    for meant in ("s", "ms", "us"):
+        seconds = times / unit * (UNITS[meant] / SECOND)
+        if UNITS[meant] > unit and (wrong := (earliest <= seconds) & (seconds < latest)).any():
+            yield meant, wrong
+            times = times[~wrong]
 
 
 def _keys(text: Bytes, rows: Ints) -> Iterator[Keys]:
@@ -98,37 +146,20 @@ def _values(digits: Bytes, ends: Ints) -> Floats:
     return np.frombuffer(strings.cast(pa.float64()).buffers()[1], np.float64, len(ends))
 
 
-def _explain(body: bytes, fault: int, at: int) -> str:
+def _explain(body: bytes, at: int, fault: str) -> str:
     number, line = body.count(b"\n", 0, at) + 1, body[at : at + 100].partition(b"\n")[0]
-    return f"line {number}, {excerpt(line)}, {FAULTS[fault]}"
-
-
-def _describe(key: bytes) -> tuple[str, int]:
-    if len(key) > 8 * MAX_NAME:
-        raise ValueError(f"{excerpt(key)}: a stream's name has at most {MAX_NAME:,} characters")
-    try:
-        series, field = _SPACE.split(key[:-1].decode(), maxsplit=1)
-    except UnicodeDecodeError:
-        raise ValueError(f"{excerpt(key[:-1])} is not UTF-8 text") from None
-    parts = _split(series)
-    if parts is None:
-        raise ValueError(f"{series[:100]!r} is not a measurement with distinct tags, each `name=value`")
-    measurement, braces, of_stream = parts
-    metric = f"{measurement}_{_unescape(field)}"
-    if of_stream and metric.startswith(_OWN):
-        return metric, OWN
-    return metric + braces, TIMED * (key[-1] == lines.TIMED_MARK)
+    return f"line {number}, {excerpt(line)}, {fault}"
 
 
 @functools.lru_cache(1)  # for the other fields of the line
-def _split(series: str) -> tuple[str, str, bool] | None:
-    """A sound series' measurement, its tags as they stand in a name, and whether one is `stream`."""
+def _split(series: str) -> tuple[str, str, dict[str, str]] | None:
+    """A sound series' measurement, its tags as they stand in a name, and those by name."""
     measurement, *tags = _COMMA.split(series)
     pairs = [_EQUALS.split(tag, maxsplit=1) for tag in tags]
     labels = {_unescape(pair[0]): _unescape(pair[1]) for pair in pairs if len(pair) == 2 and all(pair)}
     if not measurement or len(labels) < len(tags):
         return None
-    return _unescape(measurement), series_name("", labels.items()), "stream" in labels
+    return _unescape(measurement), series_name("", labels.items()), labels
 
 
 def _unescape(text: str) -> str:

@@ -44,11 +44,15 @@ _CLASSES = _classes(
     RawSamples="repeated bytes samples = 2",
     Columns="repeated double values = 1; repeated int64 timestamps = 2",
     MergedSamples="Columns samples = 2",
+    Histograms="repeated bytes histograms = 4",
+    Histograms2="repeated bytes histograms = 3",
+    MergedHistograms="Histograms v1 = 1; Histograms2 v2 = 5",
 )
 
 # The messages themselves, with the fields that matter here.
 Request, Request2, Series, Metadata = map(_CLASSES.__getitem__, ("Request", "Request2", "Series", "Metadata"))
 # Views of a request.
 Outline, OnlyLabels, OnlySamples = map(_CLASSES.__getitem__, ("Outline", "OnlyLabels", "OnlySamples"))
+MergedHistograms = _CLASSES["MergedHistograms"]
 # Views of a series.
 RawSamples, MergedSamples = map(_CLASSES.__getitem__, ("RawSamples", "MergedSamples"))

@@ -8,22 +8,20 @@ import cramjam
 import numpy as np
 from google.protobuf.message import DecodeError
 
-from monitor.engine.catalog import Catalog
+from monitor.engine.admission_state import TIMED
 from monitor.engine.names import MAX_NAME
 from monitor.ingest import prometheus_schema as schema
 from monitor.ingest.grouping import FRAME, LONGEST_SAMPLE, guess_cuts, restore_zeros
 from monitor.ingest.keys import Keys
-from monitor.ingest.prometheus_series import describe, is_counter
-from monitor.ingest.series import MAX_SAMPLES, Decoded, SeriesTable, TooLargeError
+from monitor.ingest.prometheus_series import Type, Types, stream_name
+from monitor.ingest.series import MAX_SAMPLES, OWN, Catalog, Decoded, IsOwn, SeriesTable, TooLargeError, never
 from monitor.jit.arrays import Bytes, Floats, Ints
 from monitor.jit.strings import join
 
 MILLISECOND = 1_000_000
 LATEST = np.iinfo(np.int64).max // MILLISECOND
 MAX_ENTRIES = 200_000  # series and metadata in one request
-MAX_COUNTERS = 10_000  # metrics that only their metadata shows to be counters
 MAX_LABEL_BYTES = 8 * MAX_NAME
-COUNTER_TYPE = 1
 
 # The key of a series of version 2.0 is its symbols, each after this byte, which is in no UTF-8 text.
 SYMBOL = b"\xff"
@@ -33,24 +31,19 @@ CHUNK = 1000  # keys of version 2.0 in memory at a time
 class RemoteWrite:
     """Decodes requests, on one thread, and remembers their series and metadata."""
 
-    def __init__(self, max_bytes: int, catalog: Catalog | None = None) -> None:
-        self._max_bytes = max_bytes
-        self._counters: set[str] = set()
-        self._tables = {1: SeriesTable(self._describe, catalog), 2: SeriesTable(_describe_symbols, catalog)}
+    def __init__(self, catalog: Catalog | None = None, is_own: IsOwn = never) -> None:
+        self._is_own, self._types = is_own, Types()
+        self._tables = {
+            1: SeriesTable(self._from_labels, catalog),
+            2: SeriesTable(self._from_symbols, catalog),
+        }
+        self._revision = 0  # of the types in the first table
 
-    def decode(self, body: bytes, version: int = 1) -> Decoded:
+    def decode(self, body: bytes, version: int = 1, max_bytes: int = 16 << 20) -> Decoded:
         try:
-            return self._decode(self._decompress(body), version)
+            return self._decode(_decompress(body, max_bytes), version)
         except DecodeError as error:
             raise ValueError(f"the body is no remote write {version}.0 request: {error}") from error
-
-    def _decompress(self, body: bytes) -> bytes:
-        try:
-            if cramjam.snappy.decompress_raw_len(body) > self._max_bytes:
-                raise TooLargeError(f"{self._max_bytes:,} bytes after decompression")
-            return bytes(cramjam.snappy.decompress_raw(body))
-        except cramjam.DecompressionError as error:
-            raise ValueError(f"the body is not in Snappy's block format: {error}") from error
 
     def _decode(self, request: bytes, version: int) -> Decoded:
         outline, table = schema.Outline.FromString(request), self._tables[version]
@@ -58,37 +51,71 @@ class RemoteWrite:
             raise TooLargeError(f"{MAX_ENTRIES:,} series")
         if outline.v2 if version == 1 else outline.v1:
             raise ValueError(f"the body is of another version than {version}.0, which Content-Type names")
-        table.begin(afresh=self._learn_counters(outline.metadata))
-        samples = _read_v1(table, outline.v1[:]) if version == 1 else _read(table, request, version)
+        for entry in map(schema.Metadata.FromString, outline.metadata):
+            self._types.declare(entry.family.decode(errors="replace"), entry.type)
+        if version == 1:
+            samples = self._read_typed(outline.v1[:])
+        else:
+            table.begin()
+            samples = _read(table, request, version)
         _limit(len(samples.values))
         # A time that nanoseconds cannot hold is still too early or too late, and is judged as such.
         times = samples.milliseconds.clip(-LATEST, LATEST) * MILLISECOND
-        return table.gather(samples.series, times, samples.values)
+        decoded = table.gather(samples.series, times, samples.values)
+        decoded.skipped["histogram"] = samples.histograms
+        if samples.histograms and version == 2:  # which forbids a success for what was not written
+            decoded.problems.append(
+                f"{samples.histograms:,} native histograms were not written: send classic ones"
+            )
+        return decoded
 
-    def _learn_counters(self, metadata: list[bytes]) -> bool:
-        """Whether the metadata makes a counter of a metric that was not known as one."""
-        known = len(self._counters)
-        for entry in map(schema.Metadata.FromString, metadata):
-            metric = entry.family[:MAX_NAME].decode(errors="replace")
-            if entry.type == COUNTER_TYPE and not is_counter(metric) and len(self._counters) < MAX_COUNTERS:
-                self._counters.add(metric)
-        return len(self._counters) > known
+    def _read_typed(self, each: list[bytes]) -> "_Samples":
+        """Series are described anew when types change, as they may with the series of this very request."""
+        while True:
+            revision = self._types.revision
+            self._tables[1].begin(afresh=revision != self._revision)
+            self._revision, samples = revision, _read_v1(self._tables[1], each)
+            if revision == self._types.revision:
+                return samples
 
-    def _describe(self, key: bytes) -> tuple[str, int]:
+    def _from_labels(self, key: bytes) -> tuple[str, int]:
         if len(key) > MAX_LABEL_BYTES:
             raise ValueError(f"a series has at most {MAX_LABEL_BYTES:,} bytes of labels")
         try:
             pairs = [(label.name, label.value) for label in schema.Series.FromString(key).labels]
         except DecodeError:
             raise ValueError("a series has labels that are not UTF-8 text") from None
-        return describe(_distinct(pairs), self._counters)
+        return self._describe(pairs, Type.UNKNOWN)
+
+    def _from_symbols(self, key: bytes) -> tuple[str, int]:
+        if not key:
+            raise ValueError(
+                f"a series' labels are pairs of known symbols, of at most {MAX_LABEL_BYTES:,} bytes"
+            )
+        kind, *words = map(bytes.decode, key.split(SYMBOL))
+        return self._describe(list(zip(words[::2], words[1::2], strict=True)), int(kind))
+
+    def _describe(self, pairs: list[tuple[str, str]], kind: int) -> tuple[str, int]:
+        labels = dict(pairs)
+        name, metric = stream_name(labels), labels["__name__"]
+        if len(labels) < len(pairs):
+            raise ValueError(f"a series of {metric[:100]!r} has the same label twice")
+        if self._is_own(metric, labels):
+            return metric, OWN
+        if "__type__" in labels:
+            kind = Type.named(labels["__type__"])
+        if kind == Type.SUMMARY and "quantile" in labels:
+            kind = Type.GAUGE
+        return name, TIMED | self._types.flag(metric, kind)
 
 
-def _distinct(pairs: list[tuple[str, str]]) -> dict[str, str]:
-    labels = dict(pairs)
-    if len(labels) < len(pairs):
-        raise ValueError(f"a series of {labels.get('__name__', '')[:100]!r} has the same label twice")
-    return labels
+def _decompress(body: bytes, max_bytes: int) -> bytes:
+    try:
+        if cramjam.snappy.decompress_raw_len(body) > max_bytes:
+            raise TooLargeError(f"{max_bytes:,} bytes after decompression")
+        return bytes(cramjam.snappy.decompress_raw(body))
+    except cramjam.DecompressionError as error:
+        raise ValueError(f"the body is not in Snappy's block format: {error}") from error
 
 
 def _kept(view: Any, request: bytes) -> list[bytes]:
@@ -104,6 +131,7 @@ class _Samples(NamedTuple):
     milliseconds: Ints
     values: Floats
     entries: Ints  # where in the request each one's series stands
+    histograms: int = 0  # how many native ones were passed over
 
 
 def _read_v1(table: SeriesTable, each: list[bytes]) -> _Samples:
@@ -130,7 +158,10 @@ def _read_v1(table: SeriesTable, each: list[bytes]) -> _Samples:
     rest = _read(table, schema.Outline(v1=[each[k] for k in others.tolist()]).SerializeToString(), 1)
     rest = rest._replace(entries=others[rest.entries])
     order = np.argsort(np.concatenate([entries, rest.entries]), kind="stable")
-    return _Samples._make(np.concatenate(pair)[order] for pair in zip(samples, rest, strict=True))
+    numbers, times, values, entries = (
+        np.concatenate(pair)[order] for pair in zip(samples[:4], rest[:4], strict=True)
+    )
+    return _Samples(numbers, times, values, entries, rest.histograms)
 
 
 def _read(table: SeriesTable, request: bytes, version: int) -> _Samples:
@@ -144,7 +175,10 @@ def _read(table: SeriesTable, request: bytes, version: int) -> _Samples:
     keys = iter(_kept(schema.OnlyLabels, request)) if version == 1 else _symbol_keys(request)
     numbers = table.numbers(map(Keys.of, iter(lambda: list(islice(keys, CHUNK)), [])))
     entries = np.searchsorted(series.stops, np.cumsum(sizes))
-    return _Samples(numbers[entries], *columns, entries)
+    merged = schema.MergedHistograms.FromString(request)
+    return _Samples(
+        numbers[entries], *columns, entries, len(merged.v1.histograms) + len(merged.v2.histograms)
+    )
 
 
 def _limit(samples: int) -> None:
@@ -161,7 +195,7 @@ def _columns(framed: Bytes, sizes: Ints) -> tuple[Ints, Floats] | None:
 
 
 def _symbol_keys(request: bytes) -> Iterator[bytes]:
-    """The keys of version 2.0, each led by whether it is a counter; one that cannot be had is empty."""
+    """The keys of version 2.0, each led by its type; one that cannot be had is empty."""
     message = schema.Request2.FromString(request)
     if len(message.symbols) > 5 * MAX_ENTRIES:
         raise TooLargeError(f"{5 * MAX_ENTRIES:,} symbols")
@@ -172,12 +206,4 @@ def _symbol_keys(request: bytes) -> Iterator[bytes]:
         except IndexError:
             words = []
         sound = words and len(words) % 2 == 0 and len(words) + sum(map(len, words)) < MAX_LABEL_BYTES
-        yield SYMBOL.join([b"1" if series.metadata.type == COUNTER_TYPE else b"0", *words]) if sound else b""
-
-
-def _describe_symbols(key: bytes) -> tuple[str, int]:
-    if not key:
-        raise ValueError(f"a series' labels are pairs of known symbols, of at most {MAX_LABEL_BYTES:,} bytes")
-    counter, *words = map(bytes.decode, key.split(SYMBOL))
-    labels = _distinct(list(zip(words[::2], words[1::2], strict=True)))
-    return describe(labels, [labels.get("__name__", "")] if counter == "1" else [])
+        yield SYMBOL.join([b"%d" % series.metadata.type, *words]) if sound else b""

@@ -3,14 +3,15 @@
 import time
 from array import array
 from collections import Counter
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Container, Iterable
 from dataclasses import dataclass
-from itertools import repeat
+from typing import Protocol
 
 import numpy as np
 
+from monitor.engine.admission import MAX_AHEAD
+from monitor.engine.admission_state import SECOND
 from monitor.engine.batch import Batch, Names
-from monitor.engine.catalog import Catalog
 from monitor.engine.names import name_problem
 from monitor.engine.rows import Numbers
 from monitor.ingest.grouping import LEFT_OUT, group
@@ -27,6 +28,23 @@ OWN = LEFT_OUT  # it is the service's own output, coming back
 FAULTY = 2 * LEFT_OUT  # in place of a name it has a reason
 
 
+# Whether a metric with these labels is the service's own output.
+IsOwn = Callable[[str, Container[str]], bool]
+
+
+def never(_metric: str, _labels: Container[str]) -> bool:
+    return False
+
+
+class Catalog(Protocol):
+    """Numbers the streams that it knows, and gives -1 for others. Its answers hold for one revision."""
+
+    @property
+    def revision(self) -> int: ...
+
+    def numbers(self, names: Iterable[str]) -> list[int]: ...
+
+
 class TooLargeError(ValueError):
     """The same samples would be taken in smaller requests."""
 
@@ -39,8 +57,14 @@ class Decoded:
     """A request's batch, and what was left out of it."""
 
     batch: Batch
+    name_of: Callable[[int], str]  # a run's stream
+    samples: int  # that were sent, with the markers that end a series
     skipped: Counter[str]  # samples, by reason
-    problems: list[str]  # the first few reasons for the "invalid" ones
+    problems: list[str]  # the first few reasons for those that were refused
+
+    @property
+    def refused(self) -> int:
+        return self.skipped["invalid"] + self.skipped["future"]
 
 
 def excerpt(raw: bytes) -> str:
@@ -115,13 +139,26 @@ class SeriesTable:
         if not len(unknown):
             return [], streams
         names = list(map(self._names.__getitem__, series[unknown].tolist()))
-        known = list(map(self._catalog.admitting.get, names, repeat(-1)))
+        known = self._catalog.numbers(names)
         np.frombuffer(self._streams, np.int32)[series[unknown]] = known  # for the next request
         streams[unknown] = ~np.arange(len(unknown))
         return names, streams
 
     def gather(self, series: Ints, times: Ints, values: Floats) -> Decoded:
-        """One run for each series of these rows."""
+        """One run for each series of these rows. A row from the far future is refused, and costs no other."""
+        now = time.time_ns()
+        if times.max(initial=0) <= now + MAX_AHEAD:
+            return self._gather(now, series, times, values)
+        ahead = (times > now + MAX_AHEAD) & (np.frombuffer(self._flags, np.uint8)[series] < LEFT_OUT)
+        decoded = self._gather(now, series[~ahead], times[~ahead], values[~ahead])
+        decoded.samples, decoded.skipped["future"] = len(series), int(ahead.sum())
+        for row in np.flatnonzero(ahead)[:1]:
+            when = np.datetime64(int(times[row]) // SECOND, "s")
+            problem = f"the timestamp {when}Z is more than a day ahead of the service's clock"
+            decoded.problems.append(f"{self._names[series[row]]}: {problem}")
+        return decoded
+
+    def _gather(self, now: int, series: Ints, times: Ints, values: Floats) -> Decoded:
         size, series_flags = len(series), np.frombuffer(self._flags, np.uint8)
         places, bits = np.frombuffer(self._places, np.int32), values.view(np.int64)
         run_series, latest, order = np.empty((3, size), np.int64)
@@ -132,9 +169,11 @@ class SeriesTable:
         order = order[: bounds[runs]]
         columns = flags[:runs], np.empty(0, np.int64), times[order], values[order].reshape(-1, 1)
         names, streams = self._address(run_series[:runs])
-        batch = Batch(time.time_ns(), names, streams, bounds[: runs + 1], *columns)
-        if not left_out:
-            return Decoded(batch, Counter(), [])
-        faulty = series[series_flags[series] & FAULTY > 0]
-        problems = [self._names[number] for number in dict.fromkeys(faulty[:10].tolist())]
-        return Decoded(batch, Counter(ignored=left_out - len(faulty), invalid=len(faulty)), problems)
+        batch = Batch(now, names, streams, bounds[: runs + 1], *columns)
+        every_name = self._names
+        decoded = Decoded(batch, lambda run: every_name[run_series[run]], size, Counter(), [])
+        if left_out:
+            faulty = series[series_flags[series] & FAULTY > 0]
+            decoded.skipped.update(ignored=left_out - len(faulty), invalid=len(faulty))
+            decoded.problems += [self._names[number] for number in dict.fromkeys(faulty[:10].tolist())]
+        return decoded

@@ -1,11 +1,12 @@
 """The routes that Prometheus, Telegraf and the InfluxDB clients write to."""
 
 import asyncio
+import functools
 from collections import Counter
-from collections.abc import Callable
+from collections.abc import Callable, Container
 from concurrent.futures import ThreadPoolExecutor
 from itertools import islice
-from typing import Any
+from typing import Any, NamedTuple
 
 from aiohttp import web
 from aiohttp.helpers import parse_mimetype
@@ -13,9 +14,10 @@ from aiohttp.helpers import parse_mimetype
 from monitor.ingest.line_protocol import LineProtocol
 from monitor.ingest.remote_write import RemoteWrite
 from monitor.ingest.series import Decoded, TooLargeError
+from monitor.service.metric_names import OWN_METRICS, PER_STREAM
 from monitor.service.node import Node
 from monitor.service.web import read_body, reply
-from monitor.shard.shard import UnavailableError
+from monitor.shard.errors import UnavailableError
 
 routes = web.RouteTableDef()
 
@@ -25,6 +27,21 @@ MAX_WAITING = 128 << 20  # bytes of bodies that wait to be decoded
 SHOWN = 3  # reasons in one reply
 
 
+def is_own(metric: str, labels: Container[str]) -> bool:
+    """Watching what comes of the service's own output would make new series for each stream, without end."""
+    if metric in PER_STREAM:
+        return "stream" in labels
+    return metric in OWN_METRICS or metric in ("ALERTS", "ALERTS_FOR_STATE")
+
+
+class Written(NamedTuple):
+    """What became of a request."""
+
+    taken: int  # samples that are stored, were before, are ignored by rule, or end their series
+    refused: int
+    reasons: str  # the first few, if anything was refused
+
+
 class Receiver:
     """Decodes requests of many streams on one thread beside the event loop, and stores them."""
 
@@ -32,25 +49,21 @@ class Receiver:
         self._node = node
         self._thread = ThreadPoolExecutor(1, "decoder")
         self._waiting = 0
-        self.remote_write = RemoteWrite(node.config.max_body, node.catalog)
-        self.line_protocol = LineProtocol(node.catalog)
-        self.skipped: Counter[str] = Counter()  # samples that never reached a shard, by reason
+        self._decoder = functools.cache(lambda kind: kind(node.directory, is_own))
+        self.skipped = Counter(text=0, histogram=0)  # samples that never reached a shard, by reason
 
-    async def take(self, request: web.Request, decode: Callable[..., Decoded], *how: Any) -> tuple[int, str]:
-        """Store what can be stored. Returns how many samples were taken, and why others were refused."""
-        decoded = await self._decode(await read_body(request), decode, how)
-        batch, taken = decoded.batch, len(decoded.batch.values)
-        refused, problems = decoded.skipped["invalid"], decoded.problems
+    async def take(self, request: web.Request, kind: type, *how: Any) -> Written:
+        """Store what can be stored of a request in a wire format, whose class is `kind`."""
+        decoded = await self._decode(await read_body(request), self._decoder(kind).decode, how)
+        batch, refused, problems = decoded.batch, decoded.refused, decoded.problems
         if len(batch.streams):
             reasons = (await self._node.write(batch)).reasons
-            rows = sum(int(batch.bounds[run + 1] - batch.bounds[run]) for run in reasons)
-            taken, refused = taken - rows, refused + rows
-            for run, reason in islice(reasons.items(), SHOWN):
-                catalog = self._node.catalog
-                problems.append(f"{catalog.name_of(batch, run) if catalog else batch.names[run]}: {reason}")
+            refused += sum(int(batch.bounds[run + 1] - batch.bounds[run]) for run in reasons)
+            problems += [f"{decoded.name_of(run)}: {reasons[run]}" for run in islice(reasons, SHOWN)]
         self.skipped.update(decoded.skipped)
+        taken = decoded.samples - refused
         summary = f"partial write: {taken:,} taken, {refused:,} refused: " + "; ".join(problems[:SHOWN])
-        return taken + decoded.skipped["ignored"], summary if problems else ""
+        return Written(taken, refused, summary if problems else "")
 
     async def _decode(self, body: bytes, decode: Callable[..., Decoded], how: tuple[Any, ...]) -> Decoded:
         self._node.require_room()
@@ -87,8 +100,8 @@ def _version(request: web.Request) -> int:
 
 @routes.post("/api/v1/write")
 async def write_prometheus(request: web.Request) -> web.Response:
-    receiver = request.app[RECEIVER]
-    taken, refusal = await receiver.take(request, receiver.remote_write.decode, _version(request))
+    how = _version(request), request.client_max_size
+    taken, _, refusal = await request.app[RECEIVER].take(request, RemoteWrite, *how)
     written = {"Samples": taken, "Histograms": 0, "Exemplars": 0}
     headers = {f"X-Prometheus-Remote-Write-{what}-Written": str(count) for what, count in written.items()}
     return reply({"error": refusal}, 400, headers=headers) if refusal else _done(headers)
@@ -97,9 +110,8 @@ async def write_prometheus(request: web.Request) -> web.Response:
 @routes.post("/write")
 @routes.post("/api/v2/write")
 async def write_influx(request: web.Request) -> web.Response:
-    receiver = request.app[RECEIVER]
-    precision = request.query.get("precision") or "ns"
-    _, refusal = await receiver.take(request, receiver.line_protocol.decode, precision)
+    precision = request.query.get("precision") or None
+    refusal = (await request.app[RECEIVER].take(request, LineProtocol, precision)).reasons
     if refusal:  # clients of version 1 read "error", those of version 2 the other two
         return reply({"error": refusal, "code": "invalid", "message": refusal}, 400, headers=INFLUX_HEADERS)
     return _done(INFLUX_HEADERS)

@@ -1,5 +1,6 @@
 import random
 import re
+import time
 
 import numpy as np
 import pytest
@@ -10,11 +11,12 @@ from monitor.engine.admission_state import NEVER, TIMED
 from monitor.ingest import line_scanner as lines
 from monitor.ingest.line_protocol import LineProtocol
 from monitor.ingest.series import TooLargeError
+from monitor.service.receivers import is_own
 from tests.ingest.batches import mutated, runs
 
 
-def decode(text, precision="ns"):
-    return LineProtocol().decode(text.encode() if isinstance(text, str) else text, precision)
+def decode(text, precision=None):
+    return LineProtocol(is_own=is_own).decode(text.encode() if isinstance(text, str) else text, precision)
 
 
 def test_each_numeric_or_boolean_field_is_a_stream_and_strings_are_counted():
@@ -80,11 +82,39 @@ def test_a_bad_line_is_named_and_does_not_cost_the_others(line, cause):
     assert cause in decoded.problems[0]
 
 
-def test_the_services_own_metrics_are_passed_over_but_not_a_users_monitor():
-    decoded = decode(
-        "monitor_anomaly_score,stream=a gauge=1\nprometheus,stream=a monitor_threshold=1\nmonitor v=1"
-    )
-    assert (decoded.batch.names, decoded.skipped["ignored"]) == (["monitor_v"], 2)
+def test_only_the_services_own_metrics_are_passed_over_as_telegraf_names_them():
+    own = [
+        "monitor_expected,stream=a gauge=1",
+        "prometheus,stream=a monitor_threshold=1",
+        "monitor_ready gauge=1",
+    ]
+    others = ["monitor,stream=a threshold=1", "monitor_status,stream=a gauge=1", "prometheus monitor_value=1"]
+    decoded = decode("\n".join(own + others))
+    assert (len(decoded.batch.names), decoded.skipped["ignored"]) == (3, 3)
+    assert decoded.batch.names == decode("\n".join(others)).batch.names
+
+
+@pytest.mark.parametrize(
+    ("meant", "scale", "given"),
+    [
+        ("s", 1, None),
+        ("ms", 10**3, None),
+        ("us", 10**6, None),
+        ("s", 1, "ns"),
+        ("s", 1, "ms"),
+        ("ms", 10**3, "u"),
+    ],
+)
+def test_a_timestamp_in_a_coarser_unit_is_refused_and_the_unit_named(meant, scale, given):
+    decoded = decode(f"good v=1\nm v=2,w=3 {int(time.time()) * scale}\ngood v=4", given)
+    assert (decoded.batch.names, decoded.batch.values.tolist()) == (["good_v"], [[1], [4]])
+    assert decoded.skipped["invalid"] == 2
+    assert re.match(f"line 2, .*`precision={meant}`", decoded.problems[0])
+
+
+def test_a_clock_that_counts_from_1970_is_taken_with_its_precision_and_only_so():
+    assert decode("m v=1 1000000000", "ns").batch.times.tolist() == [10**9]
+    assert "precision=s" in decode("m v=1 1000000000").problems[0]
 
 
 def test_a_body_of_many_chunks_keeps_each_value_with_its_stream():
@@ -125,9 +155,9 @@ def plainly_scanned(line):
         match["time"] and (len(match["time"].lstrip(b"-")) > 19 or abs(int(match["time"])) >= 2**63)
     ):
         return None
-    time = int(match["time"] or NEVER)
+    at = int(match["time"] or NEVER)
     return [
-        (match[1], key, time, float(value[0] in b"tT") if value.isalpha() else float(value.rstrip(b"iu")))
+        (match[1], key, at, float(value[0] in b"tT") if value.isalpha() else float(value.rstrip(b"iu")))
         for key, value in re.findall(FIELD + rb"(?:,|$)", match[2])
         if value[:1] != b'"'
     ]
@@ -137,8 +167,8 @@ def scanned(line):
     rows, digits = np.empty((len(line), lines.WIDTH), np.int64), np.empty(len(line), np.uint8)
     count, _, faulty = lines.scan(np.frombuffer(line, np.uint8), 1, rows, digits, np.empty((1, 2), np.int64))
     found, start = [], 0
-    for a, b, c, d, time, end in rows[:count].tolist():
-        found.append((line[a:b], line[c:d], time, float(digits[start:end].tobytes())))
+    for a, b, c, d, at, end in rows[:count].tolist():
+        found.append((line[a:b], line[c:d], at, float(digits[start:end].tobytes())))
         start = end
     return None if faulty else found
 

@@ -22,12 +22,24 @@ class Left:
         return next(event for event in self.events if getattr(event, "number", None) == number)
 
 
+class Numbering:
+    def __init__(self, catalog):
+        self.catalog = catalog
+
+    @property
+    def revision(self):
+        return self.catalog.revision
+
+    def numbers(self, names):
+        return [self.catalog.admitting.get(name, -1) for name in names]
+
+
 @pytest.fixture
 def known():
     """A catalog, and a decoder that has learned the numbers of its two streams."""
     catalog = Catalog(archives := Left())
     archives.events = catalog.events
-    decoder = LineProtocol(catalog)
+    decoder = LineProtocol(Numbering(catalog))
     for _ in range(2):
         admit(catalog, decoder.decode(BODY).batch)
     return catalog, decoder

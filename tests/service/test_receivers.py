@@ -7,8 +7,9 @@ from influxdb_client import InfluxDBClient, Point, WritePrecision
 from influxdb_client.client.write_api import SYNCHRONOUS
 from influxdb_client.rest import ApiException
 from numpy.testing import assert_array_equal
+from prometheus_client.parser import text_string_to_metric_families
 
-from tests.remote_writing import HEADERS, HEADERS_2, STALE, body, snappy
+from tests.remote_writing import HEADERS, HEADERS_2, STALE, body, encode, histogram, snappy
 
 TOKEN = "s3cret"
 
@@ -39,7 +40,8 @@ def test_a_counter_is_scored_as_its_rate_across_a_reset(service, name):
 
 def test_a_stale_marker_ends_a_stream_and_creates_none(service, name):
     write(service, [(name, [(1000, 1)])])
-    assert write(service, [(name, [(2000, STALE)]), (f"{name}-new", [(2000, STALE)])]).status_code == 204
+    reply = write(service, [(name, [(2000, STALE)]), (f"{name}-new", [(2000, STALE)])])
+    assert (reply.status_code, reply.headers["X-Prometheus-Remote-Write-Samples-Written"]) == (204, "2")
     (stream,) = service.get("/v1/streams", search=name)["streams"]
     assert (stream["ended"], stream["samples"]) == (True, 1)
 
@@ -52,10 +54,31 @@ def test_refused_series_get_400_and_the_others_are_stored(service, name):
 
 
 def test_a_refusal_names_a_series_that_is_long_known(service, name):
+    service.post(name, [[1, 2]])
     for step in range(3):
-        write(service, [(name, [(step, 1)])])
-    reply = write(service, [(name, [(time.time_ns(), 1)])])
-    assert f"{name}: the timestamp" in reply.json()["error"]
+        assert f"{name}: the stream has 2 channels" in write(service, [(name, [(step, 1)])]).json()["error"]
+
+
+@pytest.mark.parametrize(("version", "headers", "status"), [(1, HEADERS, 204), (2, HEADERS_2, 400)])
+def test_a_native_histogram_is_not_called_written(service, name, version, headers, status):
+    data = snappy(encode([(name, [(1, 1)])], version=version) + histogram(version))
+    reply = service.request("POST", "/api/v1/write", data=data, headers=headers)
+    written = [
+        reply.headers[f"X-Prometheus-Remote-Write-{what}-Written"] for what in ("Samples", "Histograms")
+    ]
+    assert (reply.status_code, written, service.stream(name)["samples"]) == (status, ["1", "0"], 1)
+
+
+def test_all_that_the_service_exposes_is_ignored_when_it_comes_back(service, name):
+    service.post(name, [1])
+    service.settled(name)
+    families = text_string_to_metric_families(service.request("GET", "/metrics").text)
+    own = [one for family in families for one in family.samples if one.name.startswith("monitor_")]
+    series = [({"__name__": one.name} | one.labels, [(1, 1)]) for one in own]
+    assert write(service, [*series, ("monitor_status", [(1, 1)])]).status_code == 204
+    assert [one["id"] for one in service.get("/v1/streams", search="monitor_")["streams"]] == [
+        "monitor_status"
+    ]
 
 
 def test_ignored_series_and_empty_requests_get_204(service):
