@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections import Counter
 from typing import TYPE_CHECKING
 
@@ -15,8 +16,8 @@ if TYPE_CHECKING:
 OUTCOMES = {
     "warm": "past their warm-up now",
     "warming": "still warming up, for want of history",
-    "warm before": "left alone, being past their warm-up",
-    "ignored": "ignored by a rule here or in Prometheus",
+    "warm before": "left alone, being past their warm-up (--relearn fills them too)",
+    "ignored": "ignored: by a rule here or in Prometheus, or as native histograms",
     "refused": "refused",
 }
 
@@ -27,13 +28,29 @@ def _labels(_ctx: click.Context, _param: click.Parameter, pairs: tuple[str, ...]
     return dict(pair.split("=", 1) for pair in pairs)
 
 
+def _headers(_ctx: click.Context, _param: click.Parameter, lines: tuple[str, ...]) -> dict[str, str]:
+    found = [re.fullmatch(r"([\w-]+) *[:=] *(.*)", line.strip(), re.ASCII) for line in lines]
+    if not all(header and header[2].isprintable() for header in found):  # not shown, as it may be a secret
+        raise click.BadParameter("a header is 'NAME: VALUE', on one line")
+    return {header[1]: header[2] for header in found if header}
+
+
 @click.command()
 @click.argument("selectors", nargs=-1, required=True)
 @click.option(
     "--prometheus", metavar="URL", default="http://127.0.0.1:9090", help="It may hold user:password@."
 )
 @click.option("--prometheus-token", envvar="MONITOR_PROMETHEUS_TOKEN", show_envvar=True, help="Its token.")
-@click.option("--since", metavar="DURATION", default="1d", help="How far back, as in PromQL: 6h, 2w.")
+@click.option(
+    "--header",
+    "headers",
+    metavar="'NAME: VALUE'",
+    multiple=True,
+    callback=_headers,
+    help="Sent to Prometheus, such as Mimir's X-Scope-OrgID.",
+)
+@click.option("--since", metavar="DURATION", default="15d", help="How far back, as in PromQL: 6h, 2w.")
+@click.option("--relearn", is_flag=True, help="Also start over streams that are past their warm-up.")
 @click.option("--url", default="http://127.0.0.1:8750", envvar="MONITOR_URL", help="The service.")
 @click.option("--token", envvar="MONITOR_TOKEN", show_envvar=True, help="Its token, if it has one.")
 @click.option(
@@ -47,7 +64,9 @@ def backfill(
     selectors: tuple[str, ...],
     prometheus: str,
     prometheus_token: str | None,
+    headers: dict[str, str],
     since: str,
+    relearn: bool,
     url: str,
     token: str | None,
     remote_write: str | None,
@@ -64,16 +83,16 @@ def backfill(
     from monitor.client.prometheus import Prometheus
     from monitor.client.relabeling import Relabeling, from_config
 
-    with Prometheus(prometheus, prometheus_token) as source, Client(url, token) as client:
+    with Prometheus(prometheus, prometheus_token, headers) as source, Client(url, token) as client:
         found = {frozenset(one.items()): one for some in selectors for one in source.current_series(some)}
         if not found:
             raise ValueError(f"Prometheus has no current series that match {' or '.join(selectors)}")
         relabeling = Relabeling() if no_config else from_config(source.config(), client.url, remote_write)
         relabeling.external |= labels
-        job, results = Backfill(source, client, relabeling, since), []
+        results = []
         with progress(len(found)) as advance:
-            for series in found.values():
-                results.append(job.fill(series))
+            for result in Backfill(source, client, relabeling, since, relearn).fill(found.values()):
+                results.append(result)
                 advance()
     _summarise(results)
 

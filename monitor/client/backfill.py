@@ -1,6 +1,9 @@
 """Warms streams up with a Prometheus server's history."""
 
-from collections.abc import Iterator
+import threading
+import time
+from collections.abc import Iterable, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from typing import Any, Literal
 
@@ -10,14 +13,13 @@ from monitor.client.http import Client, UnknownStreamError
 from monitor.client.prometheus import Prometheus
 from monitor.client.relabeling import Relabeling
 from monitor.ingest import prometheus_schema as schema
-from monitor.ingest.prometheus_series import describe
-from monitor.ingest.remote_write import COUNTER_TYPE
-from monitor.ingest.series import OWN
+from monitor.ingest.prometheus_series import Type, stream_name
+from monitor.jit.arrays import Floats
+from monitor.service.receivers import is_own
 
 CHUNK = 100_000  # samples in one request
 GAIN = 1.25  # how many times its own samples a history must have, for a stream to start over with it
-
-Samples = list[tuple[int, float]]
+THREADS = 4  # so that Prometheus and the service work at the same time
 
 
 @dataclass(frozen=True)
@@ -31,71 +33,91 @@ class Filled:
 
 
 class Backfill:
-    """Sends series as remote write would, so that live samples go on where the history ends."""
+    """Fills streams under the names of remote write, so that live samples go on where the history ends.
 
-    def __init__(self, source: Prometheus, client: Client, relabeling: Relabeling, duration: str) -> None:
-        self._source, self._client, self._relabeling, self._duration = source, client, relabeling, duration
-        self._counters = source.counters()
+    Streams that are past their warm-up are left alone, unless `relearn` is set.
+    """
 
-    def fill(self, stored: dict[str, str]) -> Filled:
-        """Send the series that Prometheus stores under these labels, unless its stream is past warm-up."""
+    def __init__(
+        self, source: Prometheus, client: Client, relabeling: Relabeling, duration: str, relearn: bool = False
+    ) -> None:
+        self._source, self._client, self._relabeling = source, client, relabeling
+        self._duration, self._relearn = duration, relearn
+        self._types = source.types()
+        self._locks: dict[str, threading.Lock] = {}  # relabelling may give several series one name
+
+    def fill(self, series: Iterable[dict[str, str]]) -> Iterator[Filled]:
+        """Send the series that Prometheus stores under these labels."""
+        with ThreadPoolExecutor(THREADS) as threads:
+            yield from threads.map(self._fill, series)
+
+    def _fill(self, stored: dict[str, str]) -> Filled:
         labels = self._relabeling.apply(stored)
-        name, flags = describe(labels or stored)
-        if not labels or flags & OWN:
+        name = stream_name(labels or stored)
+        if not labels or is_own(labels["__name__"], labels):
             return Filled(name, "ignored")
-        before = self._describe(name)
-        if before and _learned(before) >= before["train"]:
-            return Filled(name, "warm before")
-        history = self._source.history(stored, self._duration)
-        try:
-            after = self._send(name, labels, history)
-        except ValueError as error:
-            return Filled(name, "refused", reason=str(error))
-        if after is None:
-            return Filled(name, "ignored")
+        with self._locks.setdefault(name, threading.Lock()):
+            before = self._describe(name)
+            if before and before["state"] != "warming" and not self._relearn:
+                return Filled(name, "warm before")
+            history = self._source.history(stored, self._duration)
+            try:
+                if not len(history) or not self._send(name, labels, history, before):
+                    return Filled(name, "ignored")
+            except ValueError as error:
+                return Filled(name, "refused", reason=str(error))
+            after = self._describe(name)
+        assert after
         added = after["samples"] - (before["samples"] if before else 0)
-        return Filled(name, "warm" if _learned(after) >= after["train"] else "warming", added)
+        return Filled(name, "warming" if after["state"] == "warming" else "warm", added)
 
     def _describe(self, name: str) -> dict[str, Any] | None:
+        """A stream, once it is known whether its samples so far end its warm-up."""
         try:
-            return self._client.describe(name)
+            stream = self._client.describe(name)
+            sent = stream["samples"]
+            while stream["state"] == "warming" and stream["scored"] < min(sent, stream["samples"]):
+                time.sleep(0.05)
+                stream = self._client.describe(name)
         except UnknownStreamError:
             return None
+        return stream
 
-    def _send(self, name: str, labels: dict[str, str], history: Samples) -> dict[str, Any] | None:
-        for chunk in _chunks(history):
-            self._client.write(self._request(labels, chunk))
-        stream = self._describe(name)
-        if stream is None or len(history) <= GAIN * _learned(stream) or self._is_ignored(name):
-            return stream
-        # Live samples came first, which made the history late. It gets a generation of its own: with an
-        # offset, timestamps may go back. Should a live sample slip in, it only displaces an oldest one.
-        offset = self._client.relearn(name)["generation_start"]
-        for chunk in _chunks(history):
-            values, seconds = [value for _, value in chunk], [time / 1000 for time, _ in chunk]
-            self._client.post(name, values, offset, timestamps=seconds)
-            offset += len(chunk)
-        return self._describe(name)
+    def _send(
+        self, name: str, labels: dict[str, str], history: Floats, before: dict[str, Any] | None
+    ) -> bool:
+        """Returns False if a rule ignores the stream."""
+        if self._client.post(name, [], 0).get("ignored"):
+            return False
+        learned = before["samples"] - before["generation_start"] if before else 0
+        if not (before and before["samples"]):
+            self._write(labels, history[:1])
+            history, offset = history[1:], 1
+        elif len(history) <= GAIN * learned:
+            self._write(labels, history[history[:, 0] > (before["last_timestamp"] or 0)])
+            return True
+        else:
+            # Live samples came first, so the history would be late. It gets a generation of its own.
+            self._write(labels, history[-1:])
+            offset = self._client.relearn(name)["generation_start"]
+        # With an offset, timestamps may go back. Should a live sample slip in, it displaces one old sample.
+        for start in range(0, len(history), CHUNK):
+            seconds, values = history[start : start + CHUNK].T.copy()
+            self._client.post(name, values, offset + start, timestamps=seconds)
+        return True
 
-    def _is_ignored(self, name: str) -> bool:
-        """A stream may be older than the rule that ignores it."""
-        return self._client.post(name, [], 0).get("ignored", False)
-
-    def _request(self, labels: dict[str, str], samples: Samples) -> bytes:
-        request = schema.Request()
-        request.v1.add(
-            labels=[{"name": name, "value": value} for name, value in sorted(labels.items())],
-            samples=[{"timestamp": time, "value": value} for time, value in samples],
-        )
-        if (metric := labels["__name__"]) in self._counters:
-            request.metadata.add(type=COUNTER_TYPE, family=metric.encode())
-        return bytes(cramjam.snappy.compress_raw(request.SerializeToString()))
-
-
-def _learned(stream: dict[str, Any]) -> int:
-    """The samples of a stream's current generation."""
-    return stream["samples"] - stream["generation_start"]
-
-
-def _chunks(history: Samples) -> Iterator[Samples]:
-    return (history[start : start + CHUNK] for start in range(0, len(history), CHUNK))
+    def _write(self, labels: dict[str, str], samples: Floats) -> None:
+        """Remote write is slower than JSON, but tells the metric's type."""
+        families = [(family, kind) for family, kind in self._types if labels["__name__"].startswith(family)]
+        for start in range(0, len(samples), CHUNK):
+            request = schema.Request()
+            request.v1.add(
+                labels=[{"name": name, "value": value} for name, value in sorted(labels.items())],
+                samples=[
+                    {"timestamp": round(1000 * seconds), "value": value}
+                    for seconds, value in samples[start : start + CHUNK].tolist()
+                ],
+            )
+            for family, kind in families:
+                request.metadata.add(type=Type.named(kind), family=family.encode())
+            self._client.write(bytes(cramjam.snappy.compress_raw(request.SerializeToString())))

@@ -1,24 +1,28 @@
 """Reads from the HTTP API of a Prometheus server."""
 
 import json
+from collections.abc import Mapping
 from typing import Any, Self
 from urllib.parse import urlsplit
 
 import msgspec
+import numpy as np
 import requests
 
 from monitor.client.http import bearer, first_cause
+from monitor.jit.arrays import Floats
 
 TIMEOUT = (5, 300)  # seconds to connect, and for a reply
 
 
 class Prometheus:
-    """A refusal raises ValueError with Prometheus' reason; no answer raises OSError."""
+    """A refusal or a partial answer raises ValueError with Prometheus' reason; no answer raises OSError."""
 
-    def __init__(self, url: str, token: str | None = None) -> None:
+    def __init__(self, url: str, token: str | None = None, headers: Mapping[str, str] | None = None) -> None:
         parts = urlsplit(url.rstrip("/") if "://" in url else f"http://{url.rstrip('/')}")
         self.url = parts._replace(netloc=parts.netloc.rpartition("@")[2]).geturl()  # errors show no password
         self._session = requests.Session()
+        self._session.headers.update({name: value.encode() for name, value in (headers or {}).items()})
         if token:
             self._session.headers["Authorization"] = bearer(token)
         elif parts.username:
@@ -33,10 +37,10 @@ class Prometheus:
     def config(self) -> str:
         return self._get("status/config")["yaml"]
 
-    def counters(self) -> set[str]:
-        """The metrics that their exporters declare as counters."""
+    def types(self) -> list[tuple[str, str]]:
+        """Each family of metrics, with each type that an exporter declares for it."""
         metadata = self._get("metadata").items()
-        return {metric for metric, entries in metadata if any(one["type"] == "counter" for one in entries)}
+        return list({(family, one["type"]) for family, entries in metadata for one in entries})
 
     def current_series(self, selector: str) -> list[dict[str, str]]:
         """The labels of the series that match and have not ended."""
@@ -45,15 +49,15 @@ class Prometheus:
             raise ValueError(f"""{selector!r} is no selector of series, such as '{{job="node"}}'""")
         return [one["metric"] for one in found["result"]]
 
-    def history(self, labels: dict[str, str], duration: str) -> list[tuple[int, float]]:
-        """One series' samples as they were scraped: (Unix milliseconds, value), oldest first."""
+    def history(self, labels: dict[str, str], duration: str) -> Floats:
+        """One series' samples as they were scraped: rows of Unix seconds and a value, oldest first."""
         matchers = ",".join(f"{_label(name)}={_quoted(value)}" for name, value in labels.items())
-        for series in self._get("query", query=f"{{{matchers}}}[{duration}]")["result"]:
-            if series["metric"] == labels:  # series with further labels match too
-                return [(round(1000 * time), float(value)) for time, value in series.get("values", [])]
-        return []
+        for series in self._get("query", _Matrix, query=f"{{{matchers}}}[{duration}]").result:
+            if series.metric == labels:  # series with further labels match too
+                return np.fromstring(bytes(series.values).translate(None, b'[]"'), sep=",").reshape(-1, 2)
+        return np.empty((0, 2))
 
-    def _get(self, route: str, **query: str) -> Any:
+    def _get(self, route: str, kind: Any = Any, **query: str) -> Any:
         url = f"{self.url}/api/v1/{route}"
         try:
             reply = self._session.get(url, params=query, timeout=TIMEOUT)
@@ -66,15 +70,30 @@ class Prometheus:
             raise ValueError(
                 f"{url} answered {reply.status_code} {reply.reason}, not as Prometheus does"
             ) from None
+        asked = query.get("query", route)
         if answer.status != "success":
-            raise ValueError(f"Prometheus refused {query.get('query', route)!r}: {answer.error}")
-        return answer.data
+            raise ValueError(f"Prometheus refused {asked!r}: {answer.error}")
+        if answer.warnings or answer.partial:
+            cause = "; ".join(answer.warnings or ["some of its stores did not reply"])
+            raise ValueError(f"Prometheus gave only a partial answer to {asked!r}: {cause}")
+        return msgspec.json.decode(answer.data, type=kind)
 
 
 class _Answer(msgspec.Struct):
     status: str
-    data: Any = None
+    data: msgspec.Raw = msgspec.Raw(b"{}")
     error: str = ""
+    warnings: list[str] | None = None
+    partial: bool = msgspec.field(default=False, name="isPartial")  # as VictoriaMetrics tells it
+
+
+class _Series(msgspec.Struct):
+    metric: dict[str, str]
+    values: msgspec.Raw = msgspec.Raw()  # `[[time,"value"],...]`, too many for an object each
+
+
+class _Matrix(msgspec.Struct):
+    result: list[_Series]
 
 
 def _quoted(text: str) -> str:

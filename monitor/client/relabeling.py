@@ -1,11 +1,13 @@
 """What Prometheus does to a series' labels on the way out: external labels, then `write_relabel_configs`."""
 
+import functools
 import hashlib
 import re
 from typing import Any
 from urllib.parse import urlsplit
 
 import msgspec
+import re2
 import yaml
 
 ENTRY_NAME = "sigmawatch"
@@ -13,18 +15,18 @@ _REFERENCE = re.compile(r"\$(?:(\$)|(\w+)|\{(\w+)\})", re.ASCII)
 
 
 class Relabel(msgspec.Struct):
-    """One step, with Prometheus' defaults."""
+    """One step. The server prints a default `separator` or `replacement`, and may omit an empty one."""
 
     action: str = "replace"
     source_labels: list[str] = []
-    separator: str = ";"
+    separator: str = ""
     regex: str = "(.*)"
     target_label: str = ""
-    replacement: str = "$1"
+    replacement: str = ""
     modulus: int = 1
 
     def _match(self, text: str) -> re.Match[str] | None:
-        return re.fullmatch(self.regex, text, re.ASCII)
+        return _compiled(self.regex).fullmatch(text)
 
     def apply(self, labels: dict[str, str]) -> dict[str, str] | None:
         """The new labels, or None if the series is dropped."""
@@ -58,6 +60,16 @@ class Relabel(msgspec.Struct):
         )
 
 
+@functools.cache
+def _compiled(regex: str) -> Any:
+    options = re2.Options()
+    options.dot_nl, options.log_errors = True, False
+    try:
+        return re2.compile(regex, options)
+    except re2.error as error:
+        raise ValueError(f"backfill cannot follow the regex {regex!r}: {error}") from error
+
+
 def _expand(template: str, found: re.Match[str]) -> str:
     """`$1`, `${name}` and `$$`, as Go has them: a group that does not exist is empty."""
     groups = {str(number): found[number] for number in range(found.re.groups + 1)} | found.groupdict()
@@ -79,11 +91,7 @@ class Relabeling(msgspec.Struct):
     def apply(self, labels: dict[str, str]) -> dict[str, str] | None:
         labels = self.external | labels
         for step in self.steps:
-            try:
-                changed = step.apply(labels)
-            except re.error as error:
-                raise ValueError(f"backfill cannot follow the regex {step.regex!r}: {error}") from error
-            if changed is None:
+            if (changed := step.apply(labels)) is None:
                 return None
             labels = {name: value for name, value in changed.items() if value}
         return labels
@@ -95,6 +103,7 @@ def from_config(text: str, service_url: str, entry: str | None = None) -> Relabe
     >>> from_config("global: {external_labels: {site: a}}", "http://localhost:8750").apply({"job": "node"})
     {'site': 'a', 'job': 'node'}
     """
+    text = text.replace(" regex: null\n", ' regex: ""\n')  # as Prometheus 2 prints an empty one
     config: dict[str, Any] = yaml.load(text, yaml.BaseLoader) or {}  # every scalar stays text
     entries = msgspec.convert(config.get("remote_write", []), list[_RemoteWrite], strict=False)
     ours = [one for one in entries if one.name == (entry or ENTRY_NAME)]

@@ -1,5 +1,7 @@
 """Against a real Prometheus, whose own remote write shows which names are the right ones."""
 
+import json
+import re
 import time
 from types import SimpleNamespace
 
@@ -10,6 +12,7 @@ from click.testing import CliRunner
 from numpy.testing import assert_allclose, assert_array_equal
 
 from monitor.cli import main
+from monitor.client.prometheus import Prometheus
 from tests import programs
 from tests.remote_writing import HEADERS, body
 from tests.serving import Served, wait_until
@@ -35,17 +38,21 @@ remote_write:
       - {action: uppercase, source_labels: [site], target_label: site}
       - {action: hashmod, source_labels: [__name__], target_label: shard, modulus: 1000}
       - {source_labels: [room], regex: "(?P<first>.).*", target_label: wing, replacement: "$first-$1x-$$"}
+      - {source_labels: [site, job], separator: "", regex: "[[:upper:]]+\\\\pL(.*)", target_label: both}
+      - {source_labels: [job], target_label: emptied}
+      - {source_labels: [job], target_label: emptied, replacement: ""}
+      - {source_labels: [absent], regex: "", target_label: blank, replacement: "yes"}
       - {source_labels: [absent], target_label: job}
 """
 
 
-@pytest.fixture(scope="module")
-def setting(tmp_path_factory, program):
+@pytest.fixture(scope="module", params=["prometheus", "prometheus3"])
+def setting(request, tmp_path_factory, program):
     """A Prometheus that has 100 samples of history behind one that it has written to `live`.
 
     The exporter gives its sample a timestamp, so only `advance` adds one, however many scrapes there are.
     """
-    program("prometheus")
+    program(request.param)
     folder, now = tmp_path_factory.mktemp("backfill"), int(time.time())
     series = [
         'heat{room="a \\"b\\"\\\\é"}',
@@ -74,7 +81,9 @@ def setting(tmp_path_factory, program):
     with programs.answering(expose) as exporter, Served(folder, "--detector", "spc", "--train", 1000) as live:
         address, config = exporter.removeprefix("http://"), folder / "prometheus.yml"
         config.write_text(CONFIG.replace("EXPORTER", address).replace("LIVE", live.url))
-        with programs.prometheus(folder, config, "--web.enable-remote-write-receiver") as url:
+        with programs.prometheus(
+            folder, config, "--web.enable-remote-write-receiver", name=request.param
+        ) as url:
             samples = [(1000 * (now - 200 + 2 * tick), 3 * tick) for tick in range(100)]
             target = {"instance": address, "job": "plant"}
             past = [({"__name__": name} | target, samples) for name in ("heat", "turns")]
@@ -99,7 +108,7 @@ def named(service, metric):
 
 
 def plain_heat(service):
-    (name,) = [name for name in names(service) if "outer" in name and "heat{shard" in name]
+    (name,) = [name for name in names(service) if re.match("heat.*outer", name) and "room" not in name]
     return name
 
 
@@ -144,6 +153,7 @@ def test_history_goes_behind_live_samples_and_nothing_is_deleted(setting):
         (["heat{"], "parse error"),
         (["late", "--since", "soon"], "[soon]"),
         (["heat", "--label", "site"], "NAME=VALUE"),
+        (["heat", "--header", "site"], "NAME: VALUE"),
     ],
 )
 def test_a_mistake_is_named(setting, arguments, cause):
@@ -158,3 +168,25 @@ def test_a_server_that_is_not_prometheus_is_named_without_its_password(setting):
     )
     assert "not as Prometheus does" in result.output
     assert "hidden" not in result.output
+
+
+@pytest.mark.parametrize("sign", [{"warnings": ["a store is down"]}, {"isPartial": True}])
+def test_a_partial_answer_is_an_error(sign):
+    answer = json.dumps({"status": "success", "data": {"resultType": "matrix", "result": []}} | sign)
+    refused = pytest.raises(ValueError, match=r"partial answer.*store")
+    with programs.answering(lambda _: answer) as url, Prometheus(url) as source, refused:
+        source.history({"__name__": "up"}, "1d")
+
+
+def test_values_that_are_no_numbers_come_through_a_history():
+    series = {"metric": {"__name__": "up"}, "values": [[1.5, "NaN"], [2, "+Inf"], [3, "-1e-07"]]}
+    answer = json.dumps({"status": "success", "data": {"result": [series]}}, indent=1)
+    with programs.answering(lambda _: answer) as url, Prometheus(url) as source:
+        assert_array_equal(source.history({"__name__": "up"}, "1d"), [[1.5, np.nan], [2, np.inf], [3, -1e-7]])
+
+
+def test_extra_headers_go_to_prometheus():
+    heard = []
+    with programs.answering(lambda _: "", heard=heard) as url:
+        CliRunner().invoke(main, ["backfill", "up", "--prometheus", url, "--header", "X-Scope-OrgID: a: b"])
+    assert heard[0]["X-Scope-OrgID"] == "a: b"
