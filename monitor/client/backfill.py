@@ -58,7 +58,7 @@ class Backfill:
             return Filled(name, "ignored")
         with self._locks.setdefault(name, threading.Lock()):
             before = self._describe(name)
-            if before and before["state"] != "warming" and not self._relearn:
+            if before and _is_warm(before) and not self._relearn:
                 return Filled(name, "warm before")
             history = self._source.history(stored, self._duration)
             try:
@@ -69,7 +69,7 @@ class Backfill:
             after = self._describe(name)
         assert after
         added = after["samples"] - (before["samples"] if before else 0)
-        return Filled(name, "warming" if after["state"] == "warming" else "warm", added)
+        return Filled(name, "warm" if _is_warm(after) else "warming", added)
 
     def _describe(self, name: str) -> dict[str, Any] | None:
         """A stream, once it is known whether its samples so far end its warm-up."""
@@ -121,3 +121,7 @@ class Backfill:
             for family, kind in families:
                 request.metadata.add(type=Type.named(kind), family=family.encode())
             self._client.write(bytes(cramjam.snappy.compress_raw(request.SerializeToString())))
+
+
+def _is_warm(stream: dict[str, Any]) -> bool:
+    return stream["score"] is not None if stream["state"] == "expired" else stream["state"] != "warming"

@@ -3,12 +3,15 @@
 import functools
 import re
 import time
+import zlib
 from collections.abc import Iterator
 
 import numpy as np
 import pyarrow as pa
 
-from monitor.engine.admission_state import NEVER, SECOND, TIMED
+from monitor.detectors.times import SECOND
+from monitor.engine.admission_state import CLOCKED, TIMED
+from monitor.engine.counters import NEVER
 from monitor.engine.names import MAX_NAME, series_name
 from monitor.ingest import line_scanner as lines
 from monitor.ingest.keys import Keys
@@ -18,6 +21,7 @@ from monitor.ingest.series import (
     Catalog,
     Decoded,
     IsOwn,
+    Series,
     SeriesTable,
     TooLargeError,
     excerpt,
@@ -38,6 +42,7 @@ UNITS = {
 MAX_KEYS = 256 << 20  # bytes of series and field names in one request, spelled out for each value
 CHUNK = 1 << 20  # of those in memory at a time
 SHOWN = 3  # faulty lines
+MEASUREMENT = 0x7FF  # the bits of a source with the length of its measurement; the others hash its bucket
 YEAR = 365 * 86_400  # seconds
 
 FAULTS = {
@@ -63,7 +68,7 @@ class LineProtocol:
     def __init__(self, catalog: Catalog | None = None, is_own: IsOwn = never) -> None:
         self._table, self._is_own = SeriesTable(self._describe, catalog), is_own
 
-    def decode(self, body: bytes, precision: str | None = None) -> Decoded:
+    def decode(self, body: bytes, precision: str | None = None, bucket: str = "", org: str = "") -> Decoded:
         if precision not in (None, *UNITS):
             raise ValueError(f"`precision` is one of {', '.join(UNITS)}, not {precision!r:.20}")
         body = body.removeprefix(b"\xef\xbb\xbf")  # a byte order mark
@@ -85,12 +90,16 @@ class LineProtocol:
         series = self._table.numbers(_keys(text, rows))
         times = np.where(rows[:, lines.TIME] == NEVER, 0, rows[:, lines.TIME])
         decoded = self._table.gather(series, times, values)
+        origin = zlib.crc32(ascii((bucket, org)).encode()) >> 1  # streams store it, so it must not change
+        sources = decoded.batch.sources = decoded.batch.sources | origin & ~MEASUREMENT
+        name_of = decoded.name_of
+        decoded.other_name = lambda run: _other_name(name_of(run), sources[run], bucket, org)
         decoded.samples += faulty
         decoded.skipped.update(text=strings, invalid=faulty)
         decoded.problems[:0] = problems
         return decoded
 
-    def _describe(self, key: bytes) -> tuple[str, int]:
+    def _describe(self, key: bytes) -> Series:
         if len(key) > 8 * MAX_NAME:
             raise ValueError(f"{excerpt(key)}: a stream's name has at most {MAX_NAME:,} characters")
         try:
@@ -103,8 +112,23 @@ class LineProtocol:
         (measurement, braces, tags), field = parts, _unescape(field)
         # Telegraf gives a scraped metric's name to the field, or else to the measurement.
         if self._is_own(measurement if field in ("gauge", "counter", "value") else field, tags):
-            return field, OWN
-        return f"{measurement}_{field}{braces}", TIMED * (key[-1] == lines.TIMED_MARK)
+            return Series(field, OWN)
+        flags = TIMED if key[-1] == lines.TIMED_MARK else CLOCKED
+        return Series(f"{measurement}_{field}{braces}", flags, len(measurement))
+
+
+def _other_name(name: str, source: int, bucket: str, org: str) -> str:
+    """The name with labels that say where it comes from."""
+    metric, _, tags = name.partition("{")
+    labels = _source_labels(bucket, name[: source & MEASUREMENT], org)
+    return f"{metric}{labels[:-1]},{tags}" if tags else metric + labels
+
+
+@functools.lru_cache(256)
+def _source_labels(bucket: str, measurement: str, org: str) -> str:
+    """InfluxDB reserves tags that begin with an underscore."""
+    labels = {"_bucket": bucket, "_measurement": measurement, "_org": org}
+    return series_name("", (label for label in labels.items() if label[1]))
 
 
 def _misdated(times: Ints, precision: str | None) -> Iterator[tuple[str, Flags]]:

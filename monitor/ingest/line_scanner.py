@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from monitor.engine.admission_state import NEVER
+from monitor.engine.counters import NEVER
 from monitor.jit.arrays import Bytes, Ints
 from monitor.jit.compiler import kernel
 

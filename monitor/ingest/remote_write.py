@@ -14,7 +14,17 @@ from monitor.ingest import prometheus_schema as schema
 from monitor.ingest.grouping import FRAME, LONGEST_SAMPLE, guess_cuts, restore_zeros
 from monitor.ingest.keys import Keys
 from monitor.ingest.prometheus_series import Type, Types, stream_name
-from monitor.ingest.series import MAX_SAMPLES, OWN, Catalog, Decoded, IsOwn, SeriesTable, TooLargeError, never
+from monitor.ingest.series import (
+    MAX_SAMPLES,
+    OWN,
+    Catalog,
+    Decoded,
+    IsOwn,
+    Series,
+    SeriesTable,
+    TooLargeError,
+    never,
+)
 from monitor.jit.arrays import Bytes, Floats, Ints
 from monitor.jit.strings import join
 
@@ -78,7 +88,7 @@ class RemoteWrite:
             if revision == self._types.revision:
                 return samples
 
-    def _from_labels(self, key: bytes) -> tuple[str, int]:
+    def _from_labels(self, key: bytes) -> Series:
         if len(key) > MAX_LABEL_BYTES:
             raise ValueError(f"a series has at most {MAX_LABEL_BYTES:,} bytes of labels")
         try:
@@ -87,7 +97,7 @@ class RemoteWrite:
             raise ValueError("a series has labels that are not UTF-8 text") from None
         return self._describe(pairs, Type.UNKNOWN)
 
-    def _from_symbols(self, key: bytes) -> tuple[str, int]:
+    def _from_symbols(self, key: bytes) -> Series:
         if not key:
             raise ValueError(
                 f"a series' labels are pairs of known symbols, of at most {MAX_LABEL_BYTES:,} bytes"
@@ -95,18 +105,18 @@ class RemoteWrite:
         kind, *words = map(bytes.decode, key.split(SYMBOL))
         return self._describe(list(zip(words[::2], words[1::2], strict=True)), int(kind))
 
-    def _describe(self, pairs: list[tuple[str, str]], kind: int) -> tuple[str, int]:
+    def _describe(self, pairs: list[tuple[str, str]], kind: int) -> Series:
         labels = dict(pairs)
         name, metric = stream_name(labels), labels["__name__"]
         if len(labels) < len(pairs):
             raise ValueError(f"a series of {metric[:100]!r} has the same label twice")
         if self._is_own(metric, labels):
-            return metric, OWN
+            return Series(metric, OWN)
         if "__type__" in labels:
             kind = Type.named(labels["__type__"])
         if kind == Type.SUMMARY and "quantile" in labels:
             kind = Type.GAUGE
-        return name, TIMED | self._types.flag(metric, kind)
+        return Series(name, TIMED | self._types.flag(metric, kind))
 
 
 def _decompress(body: bytes, max_bytes: int) -> bytes:

@@ -5,18 +5,18 @@ from array import array
 from collections import Counter
 from collections.abc import Callable, Container, Iterable
 from dataclasses import dataclass
-from typing import Protocol
+from typing import NamedTuple, Protocol
 
 import numpy as np
 
+from monitor.detectors.times import SECOND
 from monitor.engine.admission import MAX_AHEAD
-from monitor.engine.admission_state import SECOND
 from monitor.engine.batch import Batch, Names
 from monitor.engine.names import name_problem
 from monitor.engine.rows import Numbers
 from monitor.ingest.grouping import LEFT_OUT, group
 from monitor.ingest.keys import Keys, KeyTable
-from monitor.jit.arrays import Floats, Ints
+from monitor.jit.arrays import Flags, Floats, Ints
 
 MAX_SAMPLES = 1_000_000  # in one request
 MAX_NEW = 64 << 20  # bytes that one request may add to a table: about 100,000 series
@@ -45,6 +45,14 @@ class Catalog(Protocol):
     def numbers(self, names: Iterable[str]) -> list[int]: ...
 
 
+class Series(NamedTuple):
+    """What a key stands for."""
+
+    name: str  # of its stream
+    flags: int
+    source: int = 0  # tells it from other series of that name, in formats that can have such
+
+
 class TooLargeError(ValueError):
     """The same samples would be taken in smaller requests."""
 
@@ -61,10 +69,18 @@ class Decoded:
     samples: int  # that were sent, with the markers that end a series
     skipped: Counter[str]  # samples, by reason
     problems: list[str]  # the first few reasons for those that were refused
+    other_name: Callable[[int], str] = str  # for a run with a source, if its name belongs to another
 
     @property
     def refused(self) -> int:
         return self.skipped["invalid"] + self.skipped["future"]
+
+    def renamed(self, runs: Flags) -> Batch:
+        """Some of the runs, under their other names."""
+        batch, counts = self.batch, np.diff(self.batch.bounds).astype(np.int64)
+        names, rows = list(map(self.other_name, np.flatnonzero(runs).tolist())), np.repeat(runs, counts)
+        columns = counts[runs], batch.flags[runs], batch.times[rows], batch.values[rows]
+        return Batch.named(batch.received, names, *columns)
 
 
 def excerpt(raw: bytes) -> str:
@@ -74,21 +90,23 @@ def excerpt(raw: bytes) -> str:
 class SeriesTable:
     """Numbers the series of one wire format, for one thread. A number holds until the next `begin`.
 
-    `describe` turns a key into a stream's name and its runs' flags, or raises ValueError. Given the `catalog`
+    `describe` turns a key into a `Series`, or raises ValueError. Given the `catalog`
     that the batches go to, they name the streams that it knows by number. Without one, as in a cluster, they
     have every name, as `Names`.
     """
 
-    def __init__(self, describe: Callable[[bytes], tuple[str, int]], catalog: Catalog | None = None) -> None:
+    def __init__(self, describe: Callable[[bytes], Series], catalog: Catalog | None = None) -> None:
         self._describe, self._catalog = describe, catalog
         self._forget()
 
     def _forget(self) -> None:
         self._keys = KeyTable(self._learn)
-        self._numbers: dict[int, dict[str, int]] = {}  # by flags; keys that differ may spell the same series
+        self._numbers: dict[
+            tuple[int, int], dict[str, int]
+        ] = {}  # keys that differ may spell the same series
         self._names: list[str] = []
         self._text, self._ends = bytearray(), array("q", [0])  # the names again, if there is no catalog
-        self._flags = bytearray()
+        self._flags, self._sources = bytearray(), array("i")
         self._streams = array("i")  # each one's number in the catalog, or -1
         self._places = array("i")  # for `group`
         self._revision = self._bytes = self._bytes_before = 0
@@ -103,15 +121,16 @@ class SeriesTable:
         if self._bytes - self._bytes_before > MAX_NEW:
             raise TooLargeError(f"{MAX_NEW >> 20} MiB of new series")
         try:
-            name, flags = self._describe(key)
+            name, flags, source = self._describe(key)
             if problem := name_problem(name):
                 raise ValueError(f"{name[:100]!r}: {problem}")
         except ValueError as error:
-            name, flags = str(error), FAULTY
-        number = self._numbers.setdefault(flags, {}).setdefault(name, len(self._names))
+            name, flags, source = str(error), FAULTY, 0
+        number = self._numbers.setdefault((flags, source), {}).setdefault(name, len(self._names))
         if number == len(self._names):
             self._names.append(name)
             self._flags.append(flags)
+            self._sources.append(source)
             self._streams.append(-1)
             self._places.append(-1)
             if not self._catalog:
@@ -170,6 +189,8 @@ class SeriesTable:
         columns = flags[:runs], np.empty(0, np.int64), times[order], values[order].reshape(-1, 1)
         names, streams = self._address(run_series[:runs])
         batch = Batch(now, names, streams, bounds[: runs + 1], *columns)
+        if (sources := np.frombuffer(self._sources, np.int32)[run_series[:runs]]).any():
+            batch.sources = sources
         every_name = self._names
         decoded = Decoded(batch, lambda run: every_name[run_series[run]], size, Counter(), [])
         if left_out:

@@ -11,6 +11,7 @@ from typing import Any, NamedTuple
 from aiohttp import web
 from aiohttp.helpers import parse_mimetype
 
+from monitor.engine.admission_state import TAKEN
 from monitor.ingest.line_protocol import LineProtocol
 from monitor.ingest.remote_write import RemoteWrite
 from monitor.ingest.series import Decoded, TooLargeError
@@ -56,10 +57,15 @@ class Receiver:
         """Store what can be stored of a request in a wire format, whose class is `kind`."""
         decoded = await self._decode(await read_body(request), self._decoder(kind).decode, how)
         batch, refused, problems = decoded.batch, decoded.refused, decoded.problems
-        if len(batch.streams):
-            reasons = (await self._node.write(batch)).reasons
-            refused += sum(int(batch.bounds[run + 1] - batch.bounds[run]) for run in reasons)
-            problems += [f"{decoded.name_of(run)}: {reasons[run]}" for run in islice(reasons, SHOWN)]
+        name_of = decoded.name_of
+        while len(batch.streams):
+            outcome = await self._node.write(batch)
+            refused += sum(int(batch.bounds[run + 1] - batch.bounds[run]) for run in outcome.reasons)
+            problems += [f"{name_of(run)}: {why}" for run, why in islice(outcome.reasons.items(), SHOWN)]
+            if not (clashing := outcome.receipts["status"] == TAKEN).any():
+                break
+            batch = decoded.renamed(clashing)  # which has no sources, so nothing clashes again
+            name_of = batch.names.__getitem__
         self.skipped.update(decoded.skipped)
         taken = decoded.samples - refused
         summary = f"partial write: {taken:,} taken, {refused:,} refused: " + "; ".join(problems[:SHOWN])
@@ -110,8 +116,10 @@ async def write_prometheus(request: web.Request) -> web.Response:
 @routes.post("/write")
 @routes.post("/api/v2/write")
 async def write_influx(request: web.Request) -> web.Response:
-    precision = request.query.get("precision") or None
-    refusal = (await request.app[RECEIVER].take(request, LineProtocol, precision)).reasons
+    given = request.query.get
+    bucket = (given("bucket") or f"{given('db', '')}/{given('rp') or 'autogen'}").removesuffix("/autogen")
+    how = given("precision") or None, bucket, given("org") or given("orgID", "")
+    refusal = (await request.app[RECEIVER].take(request, LineProtocol, *how)).reasons
     if refusal:  # clients of version 1 read "error", those of version 2 the other two
         return reply({"error": refusal, "code": "invalid", "message": refusal}, 400, headers=INFLUX_HEADERS)
     return _done(INFLUX_HEADERS)

@@ -7,7 +7,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from monitor.engine.admission_state import NEVER, TIMED
+from monitor.engine.admission_state import CLOCKED, TIMED
+from monitor.engine.counters import NEVER
 from monitor.ingest import line_scanner as lines
 from monitor.ingest.line_protocol import LineProtocol
 from monitor.ingest.series import TooLargeError
@@ -38,7 +39,7 @@ def test_comments_blank_lines_and_windows_files_read_like_clean_ones():
     assert (
         runs(decode(messy))
         == runs(decode("m v=1 5\nm v=2"))
-        == [("m_v", TIMED, [(5, 1)]), ("m_v", 0, [(0, 2)])]
+        == [("m_v", TIMED, [(5, 1)]), ("m_v", CLOCKED, [(0, 2)])]
     )
 
 

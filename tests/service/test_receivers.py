@@ -10,6 +10,7 @@ from numpy.testing import assert_array_equal
 from prometheus_client.parser import text_string_to_metric_families
 
 from tests.remote_writing import HEADERS, HEADERS_2, STALE, body, encode, histogram, snappy
+from tests.serving import Served
 
 TOKEN = "s3cret"
 
@@ -141,6 +142,54 @@ def test_a_version_1_writer_creates_its_database_and_writes(service, name):
         assert service.request("POST", "/write?db=telegraf", data=f"{name} v=1i", **login).status_code == 204
     assert service.stream(f"{name}_v")["samples"] == 2  # lines without a time are never repeats
     assert service.request("GET", "/query", params={"q": "SELECT * FROM cpu"}).status_code == 400
+
+
+def test_each_source_of_one_name_has_its_own_stream(service, name):
+    sent = {
+        f"{name}_io_time": ("/write?db=a", f"{name}_io time"),
+        f'{name}_io_time{{_bucket="a",_measurement="{name}"}}': ("/write?db=a&rp=autogen", f"{name} io_time"),
+        f'{name}_io_time{{_bucket="a/week",_measurement="{name}_io"}}': (
+            "/write?db=a&rp=week",
+            f"{name}_io time",
+        ),
+        f'{name}_io_time{{_bucket="b",_measurement="{name}_io",_org="o"}}': (
+            "/api/v2/write?org=o&bucket=b",
+            f"{name}_io time",
+        ),
+    }
+    for second in (1, 2, 2, 3):
+        for value, (route, series) in enumerate(sent.values()):
+            assert service.request("POST", f"{route}&precision=s", data=f"{series}={value} {second}").ok
+    assert [service.logged(stream)[0].tolist() for stream in sent] == [[value] * 3 for value in range(4)]
+
+
+def test_a_name_stays_with_its_first_source_through_a_restart(tmp_path):
+    for buckets in ("ab", "ba"):
+        with Served(tmp_path, "--detector", "spc") as service:
+            for bucket in buckets:
+                assert service.request("POST", f"/write?db={bucket}", data=f"m,k=1 v={ord(bucket)}").ok
+            names = 'm_v{k="1"}', 'm_v{_bucket="b",_measurement="m",k="1"}'
+            logged = [service.logged(name)[0].tolist() for name in names]
+    assert logged == [[97, 97], [98, 98]]
+
+
+def test_several_points_without_timestamps_are_all_scored_in_order(service, name):
+    assert service.request("POST", "/write", data="\n".join(f"{name} v={v}" for v in (3, 1, 1, 2))).ok
+    assert_array_equal(service.logged(f"{name}_v")[0], [3, 1, 1, 2])
+
+
+def test_seconds_without_a_precision_get_400(service, name):
+    reply = service.request("POST", "/write", data=f"{name} v=1 1700000000")
+    assert (reply.status_code, "`precision=s`" in reply.json()["error"]) == (400, True)
+    assert service.get("/v1/streams", search=name)["total"] == 0
+
+
+def test_a_declared_gauge_stays_one_where_its_metadata_is_not_known(service, name):
+    metric = f"{name}_count"
+    declared = body([(metric, [(1000, 40)])], [(metric, "gauge")], version=2)
+    assert service.request("POST", "/api/v1/write", data=declared, headers=HEADERS_2).ok
+    write(service, [(metric, [(2000, 42), (3000, 43)])])
+    assert_array_equal(service.logged(metric)[0], [40, 42, 43])
 
 
 def test_the_limit_on_a_body_holds_after_gzip(service):
