@@ -102,7 +102,7 @@ def admit(catalog: Catalog, batch: Batch) -> Outcome:
     times = np.empty(size, np.int64) if not len(batch.times) else batch.times[order].copy()
     values, readings = batch.values[order].copy(), np.empty(size)
     table = catalog.table["admission"], catalog.table.slot_of
-    runs = streams, batch.bounds, batch.flags
+    runs = streams, batch.bounds, batch.flags, batch.offsets
     misnamed = np.empty(len(streams), np.bool_)
     if admission_state.find_misnamed(*table, *runs, times, values, outcome.receipts, misnamed):
         for number in streams[misnamed].tolist():
@@ -111,7 +111,6 @@ def admit(catalog: Catalog, batch: Batch) -> Outcome:
     accepted, behind, counted, eventful = admission_state.admit(
         *table,
         *runs,
-        batch.offsets,
         batch.sources,
         batch.received,
         times,

@@ -106,6 +106,7 @@ def find_misnamed(
     streams: NDArray[np.int32],
     bounds: NDArray[np.int32],
     flags: Bytes,
+    offsets: Ints,
     times: Ints,
     values: Floats,
     receipts: Records,
@@ -115,14 +116,15 @@ def find_misnamed(
     found = False
     for run in range(len(streams)):
         misnamed[run] = False
-        if flags[run] & SUFFIX == 0 or receipts[run].status != ADMITTED:
+        named, placed = flags[run] & SUFFIX != 0, len(offsets) > 0 and offsets[run] >= 0  # as backfill posts
+        if not (named or placed) or receipts[run].status != ADMITTED:
             continue
         stream = table[slot_of[streams[run]]]
-        if stream.declared:
+        if stream.declared or not (named or stream.called_counter):
             continue
         previous = np.nan if stream.previous_time == NEVER else stream.previous
         for row in range(bounds[run], bounds[run + 1]):
-            if flags[run] & TIMED == 0 or times[row] > stream.last_time:
+            if placed or flags[run] & TIMED == 0 or times[row] > stream.last_time:
                 stream.gauge_evidence = weigh(stream.gauge_evidence, previous, values[row, 0])
                 previous = values[row, 0]
         misnamed[run] = stream.called_counter == (stream.gauge_evidence < 0)

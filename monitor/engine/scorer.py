@@ -183,7 +183,7 @@ class Scorer:
     def _kernel_of(self, settings: Settings) -> int:
         key = settings.detector, settings.wraps_at is not None
         if key not in self._kernels:
-            self._kernels[key] = len(self._kernels), type(settings.new_detector()).update_streams
+            self._kernels[key] = len(self._kernels), settings.new_detector().kernel
         return self._kernels[key][0]
 
     def _take_update(self, result: Updated) -> None:

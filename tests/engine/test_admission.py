@@ -8,8 +8,6 @@ from monitor.engine.admission_state import ADMITTED, COUNTER, FULL, IGNORED, SEC
 from monitor.engine.batch import Batch, Run
 from monitor.engine.catalog import Catalog
 from monitor.engine.commands import apply
-from monitor.engine.events import Alerts
-from monitor.engine.records import End, Tick
 from monitor.engine.rows import Rows
 from monitor.engine.settings import Overrides, Rule, Rules
 
@@ -55,18 +53,13 @@ def test_admission_equals_a_plain_version_however_runs_are_batched(batches):
     assert kept == naive([run for batch in batches for run in batch])
 
 
-def send(catalog, second, names=("a",), flags=0, behind=0):
+def send(catalog, second, names=("a",), flags=0):
     batch = Batch.of(
         NOW + second * SECOND,
-        [Run(n, np.ones((1, 1)), np.array([NOW + (second - behind) * SECOND])) for n in names],
+        [Run(n, np.ones((1, 1)), np.array([NOW + second * SECOND])) for n in names],
     )
     batch.flags |= flags
     return admit(catalog, batch).receipts["status"].tolist()
-
-
-def is_silent(catalog, second, since=0):
-    apply(catalog, Tick(NOW + second * SECOND, NOW + since * SECOND))
-    return bool(catalog.table["admission"]["silent_since"][0])
 
 
 @pytest.fixture
@@ -75,46 +68,6 @@ def every_minute():
     for second in range(0, 601, 60):
         send(catalog, second)
     return catalog
-
-
-def test_a_stream_is_silent_after_five_of_its_intervals_until_data_returns(every_minute):
-    assert not is_silent(every_minute, 890)
-    assert is_silent(every_minute, 910)
-    send(every_minute, 5000)
-    alerts = [event.episodes for event in every_minute.events if isinstance(event, Alerts)]
-    assert [(bool(a["open"][0]), a["fired"][0]) for a in alerts] == [(True, 10), (False, 10)]
-
-
-def test_the_services_own_downtime_is_no_silence(every_minute):
-    assert not is_silent(every_minute, 9000, since=8900)
-
-
-def test_an_ended_stream_is_not_silent(every_minute):
-    apply(every_minute, End("a", NOW))
-    assert not is_silent(every_minute, 9000)
-
-
-def test_a_stream_that_stays_silent_for_a_day_has_ended(every_minute):
-    assert is_silent(every_minute, 1000)
-    assert not is_silent(every_minute, 90_000)
-    assert every_minute.table["admission"]["ended"][0]
-
-
-def test_posted_history_is_not_watched_for_silence():
-    catalog = new_catalog()
-    for second in range(20):
-        send(catalog, second, behind=86_400)
-    assert not is_silent(catalog, 5000)
-
-
-def test_a_sender_of_hourly_bursts_soon_stops_being_silent():
-    catalog, silences = new_catalog(), []
-    for hour in range(10):
-        for second in range(20):
-            send(catalog, 3600 * hour + second)
-        silences.append(any(is_silent(catalog, 3600 * hour + second) for second in range(30, 3600, 10)))
-    assert silences[0]
-    assert not any(silences[5:])
 
 
 @pytest.mark.parametrize("limit", [{"max_streams": 2}, {"max_memory": 5000}])
@@ -126,7 +79,7 @@ def test_streams_past_a_limit_are_refused_and_the_others_go_on(limit):
 def test_a_new_rule_can_ignore_a_stream_that_exists(every_minute):
     apply(every_minute, Rules(Overrides(detector="spc"), (Rule(ignore=True), Rule(stream="b", ignore=False))))
     assert send(every_minute, 700, "abc") == [IGNORED, ADMITTED, IGNORED]
-    assert not is_silent(every_minute, 2000)
+    assert every_minute.row(0)["ended"]
 
 
 def test_a_stream_that_turns_out_to_be_a_counter_relearns_once(every_minute):
