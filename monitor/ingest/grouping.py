@@ -7,7 +7,10 @@ from monitor.engine.admission_state import ENDED
 from monitor.jit.arrays import Bytes, Floats, Ints
 from monitor.jit.compiler import kernel
 
-LEFT_OUT = 64  # a series with flags from here up gets no run
+# In place of a run's flags, which are all lower. Such a series gets no run.
+OWN = 64  # it is the service's own output, coming back
+FAULTY = 128  # it has a reason in place of a name
+
 STALE = 0x7FF0000000000002  # the NaN with which Prometheus ends a series
 
 SAMPLE_TAG = 0x12  # field 2 of a series of remote write
@@ -55,6 +58,7 @@ def group(
     series: Ints,
     times: Ints,
     bits: Ints,
+    last: int,
     run_series: Ints,
     flags: Bytes,
     bounds: NDArray[np.int32],
@@ -63,13 +67,14 @@ def group(
 ) -> tuple[int, int]:
     """Make one run of each series' rows, which `order` lists. Returns how many runs, and rows left out.
 
+    Rows are left out if they are later than `last`, or their series is OWN or FAULTY.
     A value whose `bits` are STALE is no sample. It ends its run, unless a later sample is there too.
     `places` has each series' run meanwhile, and is -1 before and after. `bounds` starts as zeros.
     """
     runs = left_out = 0
     for row in range(len(series)):
         number = series[row]
-        if series_flags[number] >= LEFT_OUT:
+        if series_flags[number] >= OWN or times[row] > last:
             left_out += 1
             continue
         if places[number] < 0:
@@ -87,7 +92,7 @@ def group(
         bounds[run + 1] += bounds[run]
     for row in range(len(series) - 1, -1, -1):  # each bound falls from its run's end to its start
         run = places[series[row]]
-        if run >= 0 and bits[row] != STALE:
+        if run >= 0 and bits[row] != STALE and times[row] <= last:
             bounds[run] -= 1
             order[bounds[run]] = row
     for run in range(runs):

@@ -1,36 +1,25 @@
-"""Byte strings in bulk. A Python object and a `dict` lookup for each would cost more than scoring does."""
+"""A table of byte strings. A Python object and a `dict` lookup for each would cost more than scoring."""
 
-import struct
 from array import array
 from collections.abc import Callable
-from typing import NamedTuple, Self
 
 import numpy as np
 
+from monitor.engine.batch import Names
 from monitor.ingest import lookup
 from monitor.jit.arrays import Bytes, Ints
 
 LONGEST = 1 << 14  # bytes of a key that a table keeps
 
 
-class Keys(NamedTuple):
-    """The strings `text[start:stop]`."""
-
-    text: Bytes
-    starts: Ints
-    stops: Ints
-
-    @classmethod
-    def of(cls, strings: list[bytes]) -> Self:
-        sizes = struct.pack(f"{len(strings) + 1}q", 0, *map(len, strings))  # faster than `np.fromiter`
-        bounds = np.frombuffer(sizes, np.int64).cumsum()
-        return cls(np.frombuffer(bytearray().join(strings), np.uint8), bounds[:-1], bounds[1:])
+def Keys(text: Bytes, starts: Ints, stops: Ints) -> Names:  # noqa: N802
+    return Names.cut(text, starts, stops)
 
 
 class KeyTable:
     """Remembers the number that `learn` gives for each key.
 
-    >>> KeyTable(len).numbers(Keys.of([b"one", b"three", b"one"])).tolist()
+    >>> KeyTable(len).numbers(Names.of(["one", "three", "one"])).tolist()
     [3, 5, 3]
     """
 
@@ -40,23 +29,26 @@ class KeyTable:
         self._buckets = np.full(1 << lookup.BITS, -1, np.int32)
         self._entries, self._stored = array("i"), bytearray()
 
-    def find(self, keys: Keys) -> Ints:
-        """Each key's number, or a negative one if it has not been learned."""
-        found = np.empty(len(keys.starts), np.int64)
+    def find(self, keys: Names, stops: Ints | None = None) -> Ints:
+        """Each key's number, or a negative one if it has not been learned. `stops` cuts the keys short."""
+        (starts, ends), found = keys.spans(), np.empty(len(keys), np.int64)
         lookup.look_up(
             self._factors,
             self._buckets,
             np.frombuffer(self._entries, np.int32).reshape(-1, lookup.WIDTH),
             np.frombuffer(self._stored, np.uint8),
-            *keys,
+            keys.text,
+            starts,
+            ends if stops is None else stops,
             found,
         )
         return found
 
-    def numbers(self, keys: Keys) -> Ints:
+    def numbers(self, keys: Names) -> Ints:
         found = self.find(keys)
         if len(rows := np.flatnonzero(found < 0)):
-            found[rows] = self._add(keys.text.data, keys.starts[rows], keys.stops[rows], ~found[rows])
+            starts, stops = keys.spans()
+            found[rows] = self._add(keys.text.data, starts[rows], stops[rows], ~found[rows])
         return found
 
     def _add(self, text: memoryview, starts: Ints, stops: Ints, buckets: Ints) -> list[int]:

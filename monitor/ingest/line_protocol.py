@@ -11,22 +11,13 @@ import pyarrow as pa
 
 from monitor.detectors.times import SECOND
 from monitor.engine.admission_state import CLOCKED, TIMED
+from monitor.engine.batch import Names
 from monitor.engine.counters import NEVER
 from monitor.engine.names import MAX_NAME, series_name
 from monitor.ingest import line_scanner as lines
-from monitor.ingest.keys import Keys
-from monitor.ingest.series import (
-    MAX_SAMPLES,
-    OWN,
-    Catalog,
-    Decoded,
-    IsOwn,
-    Series,
-    SeriesTable,
-    TooLargeError,
-    excerpt,
-    never,
-)
+from monitor.ingest.decoded import MAX_SAMPLES, Decoded, check_size, gather
+from monitor.ingest.grouping import OWN
+from monitor.ingest.series import Catalog, IsOwn, Series, SeriesTable, TooLargeError, never
 from monitor.jit.arrays import Bytes, Flags, Floats, Ints
 
 UNITS = {
@@ -66,7 +57,7 @@ class LineProtocol:
     """
 
     def __init__(self, catalog: Catalog | None = None, is_own: IsOwn = never) -> None:
-        self._table, self._is_own = SeriesTable(self._describe, catalog), is_own
+        self._table, self._is_own = SeriesTable(catalog, self._describe), is_own
 
     def decode(self, body: bytes, precision: str | None = None, bucket: str = "", org: str = "") -> Decoded:
         if precision not in (None, *UNITS):
@@ -77,8 +68,7 @@ class LineProtocol:
         rows = np.empty((min(most, MAX_SAMPLES), lines.WIDTH), np.int64)
         faults = np.empty((SHOWN, 2), np.int64)
         count, strings, faulty = lines.scan(text, UNITS[precision or "ns"], rows, digits, faults)
-        if count < 0:
-            raise TooLargeError(f"{MAX_SAMPLES:,} samples")
+        check_size(count)
         rows, values = rows[:count], _values(digits, rows[:count, lines.DIGITS_END])
         problems = [_explain(body, at, FAULTS[fault]) for fault, at in faults[:faulty].tolist()]
         for meant, wrong in _misdated(rows[:, lines.TIME], precision):
@@ -87,9 +77,9 @@ class LineProtocol:
             faulty += int(wrong.sum())
             rows, values = rows[~wrong], values[~wrong]
         self._table.begin()
-        series = self._table.numbers(_keys(text, rows))
+        series = self._table.rows(_keys(text, rows))
         times = np.where(rows[:, lines.TIME] == NEVER, 0, rows[:, lines.TIME])
-        decoded = self._table.gather(series, times, values)
+        decoded = gather(self._table, series, times, values)
         origin = zlib.crc32(ascii((bucket, org)).encode()) >> 1  # streams store it, so it must not change
         sources = decoded.batch.sources = decoded.batch.sources | origin & ~MEASUREMENT
         name_of = decoded.name_of
@@ -101,11 +91,11 @@ class LineProtocol:
 
     def _describe(self, key: bytes) -> Series:
         if len(key) > 8 * MAX_NAME:
-            raise ValueError(f"{excerpt(key)}: a stream's name has at most {MAX_NAME:,} characters")
+            raise ValueError(f"{_excerpt(key)}: a stream's name has at most {MAX_NAME:,} characters")
         try:
             series, field = _SPACE.split(key[:-1].decode(), maxsplit=1)
         except UnicodeDecodeError:
-            raise ValueError(f"{excerpt(key[:-1])} is not UTF-8 text") from None
+            raise ValueError(f"{_excerpt(key[:-1])} is not UTF-8 text") from None
         parts = _split(series)
         if parts is None:
             raise ValueError(f"{series[:100]!r} is not a measurement with distinct tags, each `name=value`")
@@ -147,7 +137,7 @@ def _misdated(times: Ints, precision: str | None) -> Iterator[tuple[str, Flags]]
             times = times[~wrong]
 
 
-def _keys(text: Bytes, rows: Ints) -> Iterator[Keys]:
+def _keys(text: Bytes, rows: Ints) -> Iterator[Names]:
     series = rows[:, lines.SERIES_END] - rows[:, lines.SERIES_START]
     sizes = series + rows[:, lines.FIELD_END] - rows[:, lines.FIELD_START] + len(" t")
     ends = np.concatenate([[0], np.cumsum(sizes)])
@@ -156,10 +146,9 @@ def _keys(text: Bytes, rows: Ints) -> Iterator[Keys]:
     start = 0
     while start < len(rows):
         stop = min(int(np.searchsorted(ends, ends[start] + CHUNK)), len(rows))
-        bounds = ends[start : stop + 1] - ends[start]
-        keys = np.empty(bounds[-1], np.uint8)
+        keys = np.empty(ends[stop] - ends[start], np.uint8)
         lines.spell(text, rows[start:stop], keys)
-        yield Keys(keys, bounds[:-1], bounds[1:])
+        yield Names(keys, sizes[start:stop].astype(np.int32))
         start = stop
 
 
@@ -170,9 +159,13 @@ def _values(digits: Bytes, ends: Ints) -> Floats:
     return np.frombuffer(strings.cast(pa.float64()).buffers()[1], np.float64, len(ends))
 
 
+def _excerpt(raw: bytes) -> str:
+    return repr(raw[:100].decode(errors="replace"))
+
+
 def _explain(body: bytes, at: int, fault: str) -> str:
     number, line = body.count(b"\n", 0, at) + 1, body[at : at + 100].partition(b"\n")[0]
-    return f"line {number}, {excerpt(line)}, {fault}"
+    return f"line {number}, {_excerpt(line)}, {fault}"
 
 
 @functools.lru_cache(1)  # for the other fields of the line

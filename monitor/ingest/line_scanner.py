@@ -188,7 +188,7 @@ def scan(text: Bytes, unit: int, rows: Ints, digits: Bytes, faults: Ints) -> tup
     """Fill a row for each numeric field of each sound line, and `faults` with the first (fault, position)s.
 
     `unit` is the timestamps' in nanoseconds, and `digits` is as long as the text. Returns the numbers of
-    rows, string fields and faulty lines; the first is -1 if there are too few rows.
+    rows, string fields and faulty lines; the first is beyond `rows` if those are too few.
     """
     at = count = strings = faulty = START
     while at < len(text):
@@ -199,7 +199,7 @@ def scan(text: Bytes, unit: int, rows: Ints, digits: Bytes, faults: Ints) -> tup
             if _at(text, end) == SPACE:
                 fault, at, more, quoted = _fields(text, _skip_blanks(text, end), rows, count, digits)
             if fault == OVERFLOW:
-                return -1, strings, faulty
+                return len(rows) + 1, strings, faulty
             if fault == SOUND:
                 fault, at, time = _timestamp(text, at, unit)
             if fault == SOUND:

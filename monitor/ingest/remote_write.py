@@ -1,7 +1,6 @@
 """Prometheus remote write, versions 1.0 and 2.0: Protobuf in a Snappy block."""
 
 from collections.abc import Iterator
-from itertools import islice
 from typing import Any, NamedTuple
 
 import cramjam
@@ -9,22 +8,13 @@ import numpy as np
 from google.protobuf.message import DecodeError
 
 from monitor.engine.admission_state import TIMED
+from monitor.engine.batch import Names
 from monitor.engine.names import MAX_NAME
 from monitor.ingest import prometheus_schema as schema
-from monitor.ingest.grouping import FRAME, LONGEST_SAMPLE, guess_cuts, restore_zeros
-from monitor.ingest.keys import Keys
+from monitor.ingest.decoded import Decoded, check_size, gather
+from monitor.ingest.grouping import FRAME, LONGEST_SAMPLE, OWN, guess_cuts, restore_zeros
 from monitor.ingest.prometheus_series import Type, Types, stream_name
-from monitor.ingest.series import (
-    MAX_SAMPLES,
-    OWN,
-    Catalog,
-    Decoded,
-    IsOwn,
-    Series,
-    SeriesTable,
-    TooLargeError,
-    never,
-)
+from monitor.ingest.series import Catalog, IsOwn, Series, SeriesTable, TooLargeError, chunks, never
 from monitor.jit.arrays import Bytes, Floats, Ints
 from monitor.jit.strings import join
 
@@ -35,7 +25,6 @@ MAX_LABEL_BYTES = 8 * MAX_NAME
 
 # The key of a series of version 2.0 is its symbols, each after this byte, which is in no UTF-8 text.
 SYMBOL = b"\xff"
-CHUNK = 1000  # keys of version 2.0 in memory at a time
 
 
 class RemoteWrite:
@@ -44,8 +33,8 @@ class RemoteWrite:
     def __init__(self, catalog: Catalog | None = None, is_own: IsOwn = never) -> None:
         self._is_own, self._types = is_own, Types()
         self._tables = {
-            1: SeriesTable(self._from_labels, catalog),
-            2: SeriesTable(self._from_symbols, catalog),
+            1: SeriesTable(catalog, self._from_labels),
+            2: SeriesTable(catalog, self._from_symbols),
         }
         self._revision = 0  # of the types in the first table
 
@@ -68,10 +57,10 @@ class RemoteWrite:
         else:
             table.begin()
             samples = _read(table, request, version)
-        _limit(len(samples.values))
+        check_size(len(samples.values))
         # A time that nanoseconds cannot hold is still too early or too late, and is judged as such.
         times = samples.milliseconds.clip(-LATEST, LATEST) * MILLISECOND
-        decoded = table.gather(samples.series, times, samples.values)
+        decoded = gather(table, samples.series, times, samples.values)
         decoded.skipped["histogram"] = samples.histograms
         if samples.histograms and version == 2:  # which forbids a success for what was not written
             decoded.problems.append(
@@ -137,7 +126,7 @@ def _kept(view: Any, request: bytes) -> list[bytes]:
 
 
 class _Samples(NamedTuple):
-    series: Ints  # numbers in a table
+    series: Ints  # rows of a table
     milliseconds: Ints
     values: Floats
     entries: Ints  # where in the request each one's series stands
@@ -149,10 +138,11 @@ def _read_v1(table: SeriesTable, each: list[bytes]) -> _Samples:
 
     A key is whole labels and nothing else, so finding it proves that the guess of where it ends was right.
     """
-    text, starts, stops = Keys.of(each)
+    series = Names.joined(each)
+    text, (starts, stops) = series.text, series.spans()
     cuts = np.empty_like(stops)
     guess_cuts(text, starts, stops, cuts)
-    numbers = table.known(Keys(text, starts, cuts))
+    numbers = table.keys.find(series, cuts)
     usual = (numbers >= 0) & (cuts < stops)
     entries = np.flatnonzero(usual)
     if len(entries) < len(each):
@@ -176,24 +166,19 @@ def _read_v1(table: SeriesTable, each: list[bytes]) -> _Samples:
 
 def _read(table: SeriesTable, request: bytes, version: int) -> _Samples:
     """The library reads series that follow one another as one, with all their samples."""
-    series = Keys.of(_kept(schema.OnlySamples, request))
+    series = Names.joined(_kept(schema.OnlySamples, request))
     samples = schema.RawSamples.FromString(series.text.data).samples
-    _limit(len(samples))
+    check_size(len(samples))
     sizes = FRAME + np.fromiter(map(len, samples[:]), np.int64, len(samples))
     columns = _columns(series.text, sizes)
     assert columns, "the library writes a sample's fields once, and in order"
     keys = iter(_kept(schema.OnlyLabels, request)) if version == 1 else _symbol_keys(request)
-    numbers = table.numbers(map(Keys.of, iter(lambda: list(islice(keys, CHUNK)), [])))
-    entries = np.searchsorted(series.stops, np.cumsum(sizes))
+    numbers = table.rows(chunks(keys))
+    entries = np.searchsorted(series.spans()[1], np.cumsum(sizes))
     merged = schema.MergedHistograms.FromString(request)
     return _Samples(
         numbers[entries], *columns, entries, len(merged.v1.histograms) + len(merged.v2.histograms)
     )
-
-
-def _limit(samples: int) -> None:
-    if samples > MAX_SAMPLES:
-        raise TooLargeError(f"{MAX_SAMPLES:,} samples")
 
 
 def _columns(framed: Bytes, sizes: Ints) -> tuple[Ints, Floats] | None:

@@ -12,9 +12,10 @@ from aiohttp import web
 from aiohttp.helpers import parse_mimetype
 
 from monitor.engine.admission_state import TAKEN
+from monitor.ingest.decoded import Decoded
 from monitor.ingest.line_protocol import LineProtocol
 from monitor.ingest.remote_write import RemoteWrite
-from monitor.ingest.series import Decoded, TooLargeError
+from monitor.ingest.series import TooLargeError
 from monitor.service.metric_names import OWN_METRICS, PER_STREAM
 from monitor.service.node import Node
 from monitor.service.web import read_body, reply

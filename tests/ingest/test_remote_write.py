@@ -229,7 +229,7 @@ def test_the_table_of_series_is_bounded(monkeypatch):
     decoder = RemoteWrite()
     for k in range(100):
         assert decoder.decode(body([("a", [(1, 1)]), (f"m{k}", [(1, 1)])])).batch.names == ["a", f"m{k}"]
-        assert len(decoder._tables[1]._names) <= 12
+        assert len(decoder._tables[1].names) <= 12
     with pytest.raises(TooLargeError, match="new series"):
         decoder.decode(body([(f"n{k}", [(1, 1)]) for k in range(20)]))
 

@@ -1,12 +1,17 @@
 """Batches that name their streams by number, while the catalog changes under them."""
 
+import numpy as np
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 
 from monitor.engine.admission import admit
+from monitor.engine.batch import Batch, Names, Run
 from monitor.engine.catalog import Catalog
 from monitor.engine.commands import apply
 from monitor.engine.records import Delete
 from monitor.engine.settings import Rule, Rules
+from monitor.ingest import series
 from monitor.ingest.line_protocol import LineProtocol
 
 BODY = b"a v=1\nb v=2"
@@ -81,3 +86,35 @@ def test_samples_decoded_before_a_rule_that_ignores_them_do_not_revive_their_str
     apply(catalog, Rules())
     admit(catalog, decoder.decode(BODY).batch)
     assert samples(catalog) == {"a_v": 3, "b_v": 4}
+
+
+names = st.sampled_from(["a", "ab", "é", "pump" * 20, ".."])
+rules = st.builds(lambda name: Rules(rules=(Rule(stream=name, ignore=True),)), names)
+
+
+@given(st.lists(st.lists(names, min_size=1) | names | rules, min_size=10))
+def test_names_get_the_catalogs_own_numbers_through_deletions_and_new_rules(steps):
+    catalog = Catalog()
+    table = series.SeriesTable(Numbering(catalog))
+    for step in steps:
+        if isinstance(step, Rules):
+            apply(catalog, step)
+        elif isinstance(step, list):
+            batch = Batch.of(0, [Run(name, np.ones((1, 1))) for name in step])
+            batch.names = Names.of(step)
+            found = table.numbered(batch)
+            assert [catalog.name_of(found, run) for run in range(len(step))] == step
+            assert found.streams.clip(-1).tolist() == [catalog.admitting.get(name, -1) for name in step]
+            admit(catalog, found)
+        elif step in catalog.numbers:
+            apply(catalog, Delete(step))
+
+
+def test_series_that_have_gone_leave_the_table_in_time(monkeypatch):
+    table = series.SeriesTable(None)
+    table.rows([Names.of(["gone"])])
+    table.begin()
+    assert table.names == ["gone"]
+    monkeypatch.setattr(series, "MAX_AGE", -1)
+    table.begin()
+    assert table.names == []
