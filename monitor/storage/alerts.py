@@ -17,9 +17,10 @@ from monitor.storage.streams import matching
 SCHEMA = """
 CREATE TABLE alerts (
     stream INTEGER, silent INTEGER, step INTEGER, written REAL, fired INTEGER, fired_at INTEGER,
-    PRIMARY KEY (stream, fired, silent)
+    open INTEGER, PRIMARY KEY (stream, fired, silent)
 ) WITHOUT ROWID;
-CREATE INDEX alerts_by_time ON alerts (fired_at)
+CREATE INDEX alerts_by_time ON alerts (fired_at);
+CREATE INDEX open_alerts ON alerts (fired_at) WHERE open
 """
 _FIELDS = EPISODE.names or ()
 

@@ -64,7 +64,7 @@ class Extents(NamedTuple):
     @classmethod
     def of(cls, streams: Numbers, indices: Ints, times: Ints, begins: Flags) -> Self:
         """The extents of rows that lie in this order. A new one also starts wherever `begins` says."""
-        begins[1:] |= (streams[1:] != streams[:-1]) | (np.diff(indices) != (indices[:-1] != LATE))
+        begins[1:] |= (streams[1:] != streams[:-1]) | (indices[1:] - indices[:-1] != (indices[:-1] != LATE))
         rows = np.flatnonzero(begins)
         counts = np.diff(rows, append=len(streams))
         bounds = np.minimum.reduceat(times, rows), np.maximum.reduceat(times, rows)

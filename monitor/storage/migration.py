@@ -79,6 +79,7 @@ def _checkpoint(old: dict[str, Any], admission: Columns) -> dict[str, Any]:
 
 def _upgrade_alerts(db: sqlite3.Connection) -> None:
     """As `_episodes` does."""
+    db.execute("CREATE INDEX open_alerts ON alerts (fired_at) WHERE open")
     for column in ("severity", "paged", "paged_at", *_AT_PEAK):
         db.execute(f'ALTER TABLE alerts ADD COLUMN "{column}"')
     db.execute(
@@ -117,6 +118,7 @@ def upgrade_log(db: sqlite3.Connection, shelf: Shelf) -> None:
     _upgrade_definitions(db, admission)
     db.execute(clock.SCHEMA)
     db.execute(  # it goes on from the wall clock's last stamp
-        """INSERT INTO clock SELECT coalesce(max(stamp), 0)
-        FROM (SELECT newest AS stamp FROM files UNION ALL SELECT written FROM alerts)"""
+        """INSERT INTO clock SELECT stamp, stamp
+        FROM (SELECT newest AS stamp FROM files UNION ALL SELECT written FROM alerts)
+        ORDER BY 1 DESC LIMIT 1"""
     )

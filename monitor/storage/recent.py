@@ -19,18 +19,29 @@ from numpy.typing import NDArray
 from monitor.engine.rows import LATE, Numbers, Rows
 from monitor.jit.arrays import Ints
 from monitor.storage.extents import BEGINNING, END, Ranges, Times
-from monitor.storage.packing import INDEX, KEY, NAN, READING, TIME, VALUES, counting_sort, pack, unpack
+from monitor.storage.packing import (
+    INDEX,
+    KEY,
+    NAN,
+    READING,
+    SEAL,
+    TIME,
+    VALUES,
+    counting_sort,
+    pack,
+    unpack,
+    verify,
+)
 
-SEAL = -1  # the key of a row that ends a step, whose INDEX is the sum of the words of all samples so far
 BLOCK = 1 << 14  # rows that a reader looks through, or passes over, at a time
 SORTED = 1 << 16  # values sorted at a time: whole row groups, and enough to seldom wait for the GIL
 SUFFIX, FORMAT_1 = ".words", ".rows"
 
 
-def seal(rows: Rows, checksum: int) -> Ints:
-    """The words of one step, given the checksum of those before it."""
+def seal(rows: Rows, _checksum: int = 0) -> Ints:
+    """The words of one step."""
     sealed = np.empty((rows.size + 1, VALUES + 4 * rows.channels), np.int64)
-    total = pack(*rows[:4], *(column.view(np.int64) for column in rows[4:]), sealed, checksum)
+    total = pack(*rows[:4], *(column.view(np.int64) for column in rows[4:]), sealed)
     sealed[-1] = 0
     sealed[-1, :TIME] = SEAL, total
     return sealed
@@ -42,16 +53,29 @@ def _keys(words: Ints) -> Numbers:
 
 def _pick(words: Ints, chosen: NDArray[np.uint32]) -> Rows:
     size, channels = len(chosen), (words.shape[1] - VALUES) // 4
-    rows = Rows.empty(channels, size)._replace(bands=np.empty((size, channels, 3)), readings=np.empty(size))
-    words = words.view()
-    words.flags.writeable = False  # as a mapped file is, so that the kernel has one signature
-    unpack(words, words.view(np.float64), chosen, *rows)
-    return rows
+    rows, bands, readings = Rows.empty(channels, size), np.empty((3, size, channels)), np.empty(size)
+    unpack(words, words.view(np.float64), chosen, *rows[:6], bands, readings)
+    return rows._replace(bands=bands.transpose(1, 2, 0), readings=readings)
+
+
+def _sealed(words: Ints) -> Numbers | None:
+    """The keys of the rows up to the last seal, or None if the words are not those that were sealed."""
+    keys = np.empty(len(words), np.int32)
+    size = verify(words, keys)
+    return None if size < 0 else keys[:size]
+
+
+def _frozen(words: Ints) -> Ints:
+    """Read-only, as a mapped file is, so that each kernel has one signature."""
+    words.flags.writeable = False
+    return words
 
 
 def by_stream(words: Ints) -> Iterator[Rows]:
-    """The rows of sealed steps, sorted by stream and index, in parts of a bounded size."""
-    keys = _keys(words)
+    """The rows of sealed steps, sorted by stream and index, in parts of a bounded size. All, or an error."""
+    keys = _sealed(_frozen(words))
+    if keys is None or len(keys) < len(words):
+        raise OSError("a file in the data folder's recent/ is damaged: restart the service to rebuild it")
     order = np.empty(len(keys), np.uint32)
     order = order[: counting_sort(keys, np.zeros(keys.max() + 1, np.int64), order)]
     del keys
@@ -67,10 +91,14 @@ def _create(path: str, flags: int) -> int:
 
 def _widened(old: Ints) -> Ints:
     """Format 1's words, which had neither late rows nor readings nor bands, as today's."""
+    seals = old[:, KEY] == SEAL
     words = np.full((len(old), VALUES + 4 * (old.shape[1] - READING)), NAN)
     words[:, :READING], words[:, VALUES::4] = old[:, :READING], old[:, READING:]
     words[:, KEY] += _keys(old) + 1
-    return words
+    # Its seals held the sum of all steps so far. What they missed of the old words, they now miss of the new.
+    added = np.cumsum((words.sum(axis=1) - old.sum(axis=1)) * ~seals)
+    words[seals, INDEX] = np.diff(old[seals, INDEX] + added[seals], prepend=0)
+    return _frozen(words)
 
 
 class RecentFile:
@@ -83,8 +111,8 @@ class RecentFile:
         self._size, self._words = 0, np.empty((0, 0), np.int64)  # bytes, and what they hold
         self._spans: dict[int, Ints] = {}  # by block: the bounds of late rows' times, and of the others'
 
-    def load(self, verify: bool) -> Ints:
-        """Map the file's whole rows. With `verify`, those up to the last seal, or none if that fails."""
+    def load(self, checked: bool) -> Ints:
+        """Map the file's whole rows. If `checked`, those up to the last seal, or none if that fails."""
         is_old = self.path.suffix == FORMAT_1
         width = READING + self.channels if is_old else VALUES + 4 * self.channels
         with self.path.open("rb") as file:
@@ -93,13 +121,13 @@ class RecentFile:
                 return self._words
             data = mmap.mmap(file.fileno(), size, access=mmap.ACCESS_READ) if size else b""
         words = np.frombuffer(data, np.int64).reshape(-1, width)
-        if verify:
-            seals = np.flatnonzero(words[:, KEY] == SEAL)
-            words = words[: seals.max(initial=-1) + 1]
-            if len(words) and words.sum() != words[seals].sum(initial=words[-1, INDEX]):
+        if is_old:
+            words = _widened(words)
+        if checked:
+            if (keys := _sealed(words)) is None:
                 self.damage = f"{self.path} is damaged, as after a power cut: the service rebuilds it"
-                words = words[:0]
-        self._size, self._words = size, _widened(words) if is_old else words
+            words = words[: 0 if keys is None else len(keys)]
+        self._size, self._words = size, words
         return self._words
 
     def _meets(self, start: int, block: Ints, times: Times) -> bool:
@@ -131,7 +159,6 @@ class _Written(NamedTuple):
     first: int  # step
     channels: int
     size: int = 0  # bytes, as far as its writer has come
-    checksum: int = 0
 
 
 class Recent:
@@ -159,13 +186,11 @@ class Recent:
         grown = {}
         for rows in parts:
             file = self._growing.get(rows.channels) or _Written(step, rows.channels)
-            words = seal(rows, file.checksum)
+            words = seal(rows)
             with open(self._path(file), "r+b", opener=_create) as sink:
                 sink.seek(file.size)
                 sink.write(words.data)
-            grown[rows.channels] = file._replace(
-                size=file.size + words.nbytes, checksum=int(words[-1, INDEX])
-            )
+            grown[rows.channels] = file._replace(size=file.size + words.nbytes)
         self._growing |= grown
 
     def cut(self) -> None:
@@ -182,9 +207,9 @@ class Recent:
 
     def _read_whole(self, file: _Written) -> Ints:
         """With every row, or not at all: the journal is trimmed on the strength of it."""
-        words = RecentFile(path := self._path(file)).load(verify=True)
+        words = RecentFile(path := self._path(file)).load(checked=False)
         if words.nbytes != file.size:
-            raise OSError(f"{path} is damaged: restart the service to rebuild it")
+            raise OSError(f"{path} has been cut short: restart the service to rebuild it")
         return words
 
     def forget(self, step: int) -> None:
@@ -202,6 +227,6 @@ class Recent:
         for file in self._listed():
             if file.channels == channels:
                 with self._loading, suppress(FileNotFoundError):  # a checkpoint has just covered it
-                    file.load(verify=not self._writable)
+                    file.load(checked=not self._writable)
                     found.append(file)
         return found

@@ -14,7 +14,7 @@ import pyarrow as pa
 import pyarrow.fs
 import pyarrow.parquet as pq
 
-from monitor.engine.rows import NO_BANDS, NO_READINGS, Numbers, Rows, expand
+from monitor.engine.rows import NO_BANDS, NO_READINGS, Rows, expand
 from monitor.jit.arrays import Floats, Ints
 from monitor.storage.database import FORMAT
 from monitor.storage.extents import Extents, Ranges, chained  # noqa: F401
@@ -72,11 +72,11 @@ def _arrow(column: np.ndarray) -> pa.Array:
     return pa.FixedSizeListArray.from_arrays(flat, column.shape[1]) if is_wide else flat
 
 
-def _names(streams: Numbers, group: int, names_of: Names) -> pa.ChunkedArray:
+def _names(extents: Extents, group: int, names_of: Names) -> pa.ChunkedArray:
     """Each row's name. Every row group has a dictionary of just its own."""
-    firsts = np.flatnonzero(np.diff(streams, prepend=np.int32(-1)) != 0)
-    names = pa.array(names_of(streams[firsts].tolist()), pa.string())
-    codes = np.repeat(np.arange(len(firsts), dtype=np.int32), np.diff(firsts, append=len(streams)))
+    streams, codes = np.unique(extents.streams, return_inverse=True)
+    names = pa.array(names_of(streams.tolist()), pa.string())
+    codes = np.repeat(codes.astype(np.int32), extents.counts)
     chunks = []
     for start in range(0, len(codes), group):
         some = codes[start : start + group]
@@ -85,9 +85,9 @@ def _names(streams: Numbers, group: int, names_of: Names) -> pa.ChunkedArray:
     return pa.chunked_array(chunks, pa.dictionary(pa.int32(), pa.string()))
 
 
-def _table(rows: Rows, names_of: Names) -> pa.Table:
+def _table(rows: Rows, extents: Extents, names_of: Names) -> pa.Table:
     columns = {
-        "stream": _names(rows.streams, group_size(rows.channels), names_of),
+        "stream": _names(extents, group_size(rows.channels), names_of),
         "stream_number": _arrow(rows.streams),
         "index": _arrow(rows.indices),
         "generation": _arrow(rows.generations),
@@ -182,7 +182,7 @@ class Shelf:
             self._creating(name) as path,
             pq.ParquetWriter(
                 path,
-                _table(Rows.empty(channels), names_of).schema,
+                _table(Rows.empty(channels), Extents.join([]), names_of).schema,
                 filesystem=self.filesystem,
                 compression="lz4",
                 use_dictionary=["stream"],
@@ -194,10 +194,10 @@ class Shelf:
             ) as writer,
         ):
             for rows in parts:
-                writer.write_table(_table(rows, names_of), group)
                 begins = np.zeros(rows.size, np.bool_)
                 begins[::group] = True
                 found = Extents.of(rows.streams, rows.indices, rows.times, begins)
+                writer.write_table(_table(rows, found, names_of), group)
                 extents.append(found._replace(rows=found.rows + written))
                 written += rows.size
                 if self._is_local and (size := Path(path).stat().st_size) >= synced + SYNC_BYTES:

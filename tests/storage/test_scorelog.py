@@ -65,6 +65,17 @@ def test_steps_of_the_wall_clock_change_nothing(logged, monkeypatch):
     assert logged.indices(1) == list(range(10 * FAN_IN))
 
 
+@pytest.mark.parametrize(("stopped", "kept"), [(30, 10), (100, 0), (-100, 10), (1e9, 10)])
+def test_the_time_between_two_runs_counts_unless_the_clock_is_plainly_wrong(
+    logged, monkeypatch, stopped, kept
+):
+    fill(logged, 1)
+    monkeypatch.setattr(time, "time", lambda now=time.time: now() + stopped)
+    logged.restart()
+    logged.store.apply_retention(60, np.full(3, 10**9))
+    assert len(logged.indices(0)) == kept
+
+
 def test_a_stream_that_needs_its_old_rows_keeps_only_its_own(logged):
     logged.checkpoint(samples([0], 0, 90), samples([1], 0, 1), late((0, 5, 1.0)))
     logged.checkpoint(samples([0], 90, 100), samples([1], 1, 100))
