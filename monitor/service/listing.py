@@ -1,4 +1,4 @@
-"""What a request may ask of the lists of streams and alerts."""
+"""What a request may ask of the lists of streams, alerts and incidents."""
 
 from typing import Annotated, Literal
 
@@ -18,11 +18,14 @@ class StreamsQuery(Page):
     order: Literal["name", "worst"] = "name"
 
 
-class AlertsQuery(Page):
-    """`since` and `until` select the alerts that were open at some time between them."""
+class IncidentsQuery(Page):
+    """`since` and `until` select those that were open at some time between them."""
 
-    stream: str | None = None
     active: bool = False
     severity: Literal["info", "warning", "critical"] | None = None
     since: Seconds | None = None
     until: Seconds | None = None
+
+
+class AlertsQuery(IncidentsQuery):
+    stream: str | None = None
