@@ -3,7 +3,7 @@
 import contextlib
 import re
 import struct
-from datetime import datetime
+from datetime import UTC, datetime, timedelta
 from itertools import starmap
 from typing import Annotated, Any
 
@@ -18,6 +18,7 @@ from monitor.engine.names import MAX_NAME
 from monitor.ingest.json_times import read_seconds
 from monitor.jit.arrays import Floats, Ints
 
+EPOCH, MICROSECOND = datetime(1970, 1, 1, tzinfo=UTC), timedelta(microseconds=1)
 FINE = 1e6  # seconds up to which a float holds nanoseconds; today's are exact to the microsecond
 
 Value = float | bool | None
@@ -31,9 +32,8 @@ class Samples(msgspec.Struct, forbid_unknown_fields=True, gc=False):
 
 
 _DECODER = msgspec.json.Decoder(Samples)
-_STAMPS = msgspec.json.Decoder(list[float | str] | None)
-_Zoned = Annotated[datetime, Meta(tz=True)]
-_FRACTION = re.compile(r"(?<=:\d\d)\.(\d{1,9})\d*", re.ASCII)
+_STAMPS = msgspec.json.Decoder(list[float | Annotated[datetime, Meta(tz=True)]] | None)
+_NANOSECONDS = re.compile(rb"(:\d\d\.\d{6})(\d{1,3})\d*")  # the digits that a datetime cannot hold
 
 
 def decode_json(body: bytes, decoder: msgspec.json.Decoder[Any]) -> Any:
@@ -85,28 +85,29 @@ def _times(timestamps: msgspec.Raw) -> Ints | None:
     times = np.empty(len(text) // 2, np.int64)
     if (count := read_seconds(text, times)) >= 0:
         return times[:count]
+    sent = bytes(timestamps)
     try:
-        stamps = _STAMPS.decode(timestamps)
+        stamps = _STAMPS.decode(cut := _NANOSECONDS.sub(rb"\1", sent))
     except msgspec.ValidationError as error:
         raise ValueError(f"`timestamps`: {error}") from error
-    return None if stamps is None else np.fromiter(starmap(_time, enumerate(stamps)), np.int64, len(stamps))
+    if stamps is None:
+        return None
+    times = np.fromiter(starmap(_time, enumerate(stamps)), np.int64, len(stamps))
+    if cut != sent:
+        times += [
+            int(found[2].ljust(3, b"0")) if found else 0
+            for found in map(_NANOSECONDS.search, sent.split(b","))
+        ]
+    return times
 
 
-def _time(row: int, stamp: float | str) -> int:
-    fraction = 0
-    if isinstance(stamp, str):
-        parts = _FRACTION.split(stamp, maxsplit=1)  # a datetime would round it to microseconds
-        try:
-            seconds = msgspec.convert("".join(parts[::2]), _Zoned).timestamp()
-        except msgspec.ValidationError as error:
-            raise ValueError(f"`timestamps[{row}]` is {stamp!r:.50}: {error}") from error
-        fraction = int(parts[1].ljust(9, "0")) if parts[1:] else 0
-    else:
-        seconds = stamp
-    if abs(seconds) > LATEST:
-        raise ValueError(
-            f"`timestamps[{row}]` is {stamp}, centuries away:"
-            " timestamps are Unix seconds, not milliseconds or nanoseconds"
-        )
-    whole, part = divmod(seconds, 1)
-    return int(whole) * SECOND + round(round(part, 6 if abs(whole) > FINE else 9) * SECOND) + fraction
+def _time(row: int, stamp: float | datetime) -> int:
+    if isinstance(stamp, datetime):
+        if abs(microseconds := (stamp - EPOCH) // MICROSECOND) <= LATEST * 1e6:
+            return microseconds * 1000
+    elif abs(stamp) <= LATEST:
+        return round(stamp * SECOND) if abs(stamp) < FINE else round(stamp * 1e6) * 1000
+    raise ValueError(
+        f"`timestamps[{row}]` is {stamp}, centuries away:"
+        " timestamps are Unix seconds, not milliseconds or nanoseconds"
+    )

@@ -48,7 +48,7 @@ def test_each_way_to_write_a_time_keeps_its_precision(stamp, expected):
         ("[1700000000000]", "not milliseconds"),
         ("[" + "9" * 30 + "]", "centuries"),
         ('["2024-01-01T00:00:00.5"]', "timezone"),
-        ('["2024-02-30T00:00:00Z"]', r"timestamps\[0\]"),
+        ('["2024-02-30T00:00:00Z"]', r"timestamps.*\[0\]"),
         ("[null]", "timestamps"),
         ("[[1]]", "timestamps"),
         ("1", "timestamps"),
