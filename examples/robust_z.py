@@ -1,4 +1,5 @@
 import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
 
 
 class RobustZ:
@@ -13,11 +14,10 @@ class RobustZ:
         self.recent = values[-self.window :]
 
     def update(self, values):
-        scores = np.empty(values.shape)
-        for row, sample in enumerate(values):
-            scores[row] = np.abs(sample - np.nanmedian(self.recent, axis=0)) / self.limit
-            self.recent = np.vstack([self.recent[1:], np.where(np.isnan(sample), self.recent[0], sample)])
-        return scores  # one for each row would do; one for each value also says which channel is to blame
+        line = np.vstack([self.recent, values])
+        medians = np.nanmedian(sliding_window_view(line[:-1], self.window, axis=0), axis=-1)
+        self.recent = line[-self.window :].copy()
+        return np.abs(values - medians) / self.limit  # a score for each value also says which channel is off
 
     def get_state(self):
         return {"limit": self.limit, "recent": self.recent}

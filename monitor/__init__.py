@@ -7,17 +7,31 @@ if TYPE_CHECKING:
     from monitor.alerts.alert import Alert
     from monitor.detectors import detector
     from monitor.detectors.adapter import DetectorError
+    from monitor.detectors.base import Detector
+    from monitor.detectors.checks import check_detector
     from monitor.detectors.saving import load, save
     from monitor.result import Result
     from monitor.scoring import score
 
-__all__ = ["Alert", "DetectorError", "Result", "detector", "load", "save", "score"]
+__all__ = [
+    "Alert",
+    "Detector",
+    "DetectorError",
+    "Result",
+    "check_detector",
+    "detector",
+    "load",
+    "save",
+    "score",
+]
 
 # Loaded on first use: Numba takes longer to import than `monitor --help` may take in all.
 _HOMES = {
     "Alert": "monitor.alerts.alert",
+    "Detector": "monitor.detectors.base",
     "DetectorError": "monitor.detectors.adapter",
     "Result": "monitor.result",
+    "check_detector": "monitor.detectors.checks",
     "detector": "monitor.detectors",
     "load": "monitor.detectors.saving",
     "save": "monitor.detectors.saving",

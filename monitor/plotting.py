@@ -48,9 +48,9 @@ def figure(result: Any, channels: list[Any] | None) -> Any:
     last = len(chosen) + 1
     plot = make_subplots(last, shared_xaxes=True, row_heights=[2] * len(chosen) + [1], vertical_spacing=0.03)
 
-    def draw(row: int, name: str, line: np.ndarray, kept: np.ndarray, **style: Any) -> None:
+    def draw(row: int, name: str, heights: np.ndarray, kept: np.ndarray, **style: Any) -> None:
         style = {"showlegend": row == 1, "legendgroup": name} | style
-        plot.add_scatter(x=places[kept], y=line[kept], name=name, mode="lines", row=row, col=1, **style)
+        plot.add_scatter(x=places[kept], y=heights[kept], name=name, mode="lines", row=row, col=1, **style)
 
     for row, channel in enumerate(chosen, 1):
         expected, lower, upper = result.bands[:, channel].T

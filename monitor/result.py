@@ -29,6 +29,7 @@ class Result:
         values: What was scored, as floats of the shape given.
         timestamps: As `datetime64[ns]` in UTC, or None.
         threshold: The score from which a sample was flagged.
+        channel_names: The columns' names or positions; for a flat series, its name or "value".
     """
 
     score: Any
@@ -40,6 +41,7 @@ class Result:
     values: Any
     timestamps: Any
     threshold: float
+    channel_names: list[Any]
 
     def _band(self, part: int) -> Any:
         like = (getattr(self.values, name, None) for name in ("index", "columns"))
@@ -60,13 +62,6 @@ class Result:
     def upper(self) -> Any:
         """The upper end of that band."""
         return self._band(UPPER)
-
-    @property
-    def channel_names(self) -> list[Any]:
-        """The columns' names or positions; for a flat series, its name or "value"."""
-        if self.values.ndim == 2:
-            return list(getattr(self.values, "columns", range(self.values.shape[1])))
-        return ["value" if (name := getattr(self.values, "name", None)) is None else name]
 
     def to_frame(self) -> Any:
         """A pandas DataFrame with a row for each sample, under the input's index or the timestamps.

@@ -2,6 +2,7 @@
 
 import dataclasses
 import math
+from collections.abc import Sequence
 from datetime import UTC
 from numbers import Integral, Real
 from typing import Any
@@ -25,6 +26,7 @@ def score(
     detector: Any = detectors.DEFAULT,
     *,
     timestamps: ArrayLike | None = None,
+    names: Sequence[Any] | None = None,
     threshold: float = 1.0,
     debounce: int = 1,
     min: float | None = None,
@@ -43,6 +45,7 @@ def score(
         detector: A name, "module:Class", or a class or an instance with `fit` and `update`.
         timestamps: One for each sample: `datetime64` in UTC, datetimes or Unix seconds. By default, a
             DatetimeIndex's. Without any, alerts are held and paged by count.
+        names: One for each channel, for alerts' blame and sentences. By default, pandas' own.
         threshold: The score from which a sample is flagged.
         debounce: An alert fires at so many flagged samples in a row.
         min: A value below this is flagged whatever its score, in the warm-up too.
@@ -63,6 +66,10 @@ def score(
     rows, timestamps = as_rows(values), timestamps_of(values, timestamps)
     model = detectors.detector(detector, direction=direction, history=history, wraps_at=wraps_at, **options)
     _check_policy(threshold, debounce, min, max)
+    index, columns, name = _labels(values)
+    names = list(names if names is not None else [] if columns is None else columns)
+    if names and len(names) != rows.shape[1]:
+        raise ValueError(f"there are {rows.shape[1]} channels but {len(names)} names")
     times = as_times(timestamps, len(rows))
     warmup = Warmup.of(train, rows.shape[1], timed=timestamps is not None)
     if timestamps is None and train is not None and Warmup.of(train).span:
@@ -90,10 +97,8 @@ def score(
     )
 
     flat = np.ndim(values) < 2
-    index, columns, name = _labels(values)
-    names = None if columns is None else list(columns)
-    name = names[0] if names and len(names) == 1 else name
-    subject = Subject(str(name or ""), False, names, model.name == "auto", zone_of(timestamps) or UTC)
+    title = str(names[0] if len(names) == 1 else name or "")
+    subject = Subject(title, False, names, model.name == "auto", zone_of(timestamps) or UTC)
     alerts = [Alert.of(episode, subject) for episode in episodes]
     if names:
         alerts = [dataclasses.replace(a, blame=tuple(names[channel] for channel in a.blame)) for a in alerts]
@@ -107,6 +112,7 @@ def score(
         labelled((rows[:, 0] if flat else rows).copy(), index, columns, name),
         stamps,
         float(threshold),
+        names or (["value" if name is None else name] if flat else list(range(rows.shape[1]))),
     )
 
 

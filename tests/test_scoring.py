@@ -11,7 +11,11 @@ VALUES = np.sin(np.arange(2000) / 5)
 
 @pytest.mark.parametrize(
     ("code", "absent"),
-    [("import monitor", "numba"), ("import monitor; monitor.detector('mlp')", "sklearn")],
+    [
+        ("import monitor", "numba"),
+        ("import monitor; monitor.detector('mlp')", "sklearn"),
+        ("import monitor; monitor.score", "pandas"),
+    ],
 )
 def test_heavy_imports_wait_until_they_are_needed(code, absent):
     subprocess.run(
@@ -28,6 +32,15 @@ def test_threshold_and_debounce_change_alerts_and_no_score():
         result = monitor.score(values, detector="spc", **option)
         assert [alert.fired for alert in result.alerts] == [fired]
         np.testing.assert_array_equal(result.score, plain.score)
+
+
+def test_limits_alert_in_the_warmup_too_and_change_no_score():
+    values = VALUES.copy()
+    values[[500, 1500]] = -1.3, 1.2
+    result = monitor.score(values, detector="spc", threshold=1000, min=-1.1, max=1.1)
+    assert [(alert.fired, alert.kind) for alert in result.alerts] == [(500, "limit"), (1500, "limit")]
+    assert result.alerts[1].summary == "1.2, above the limit of 1.1"
+    np.testing.assert_array_equal(result.score, monitor.score(values, detector="spc").score)
 
 
 def test_any_kind_of_array_scores_the_same():
@@ -55,6 +68,9 @@ def test_a_series_that_is_all_warmup_has_no_scores():
         ({"train": 2001}, "2000 samples, fewer than its warm-up of 2001"),
         ({"train": 0.5}, "train is 0.5"),
         ({"threshold": np.nan}, "threshold"),
+        ({"min": 2, "max": 1}, "above max"),
+        ({"max": "7"}, "max must be a number"),
+        ({"wraps_at": 0}, "whole turn"),
         ({"debounce": 0}, "debounce"),
         ({"values": ["1", "warm"]}, "must be numbers"),
         ({"values": [[1, 2], [3]]}, "rows of one width"),

@@ -1,6 +1,7 @@
 """Makes a `Detector` of a user's class: any with `fit(values)` and `update(values)`."""
 
 import inspect
+from numbers import Integral
 from typing import Any, Self
 
 import numpy as np
@@ -35,7 +36,10 @@ class Adapter(Detector):
         self.name, self._source, self._options = name, source, options
         self.has_history = "history" in inspect.signature(source).parameters if self._is_class else False
         self.model, self._used = self._new_model(), False
-        self.min_warmup = max(int(getattr(self.model, "min_warmup", MIN_WARMUP)), 1)
+        least = getattr(self.model, "min_warmup", MIN_WARMUP)
+        if not isinstance(least, Integral):
+            raise DetectorError(f"{name}.min_warmup must be a whole number, not {least!r}")
+        self.min_warmup = max(int(least), 1)
         self._timed = {
             method: "timestamps" in inspect.signature(getattr(self.model, method)).parameters
             for method in ("fit", "update")

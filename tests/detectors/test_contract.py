@@ -1,4 +1,4 @@
-"""What every detector in the registry must do, on one channel and on many."""
+"""What every built-in detector must do beyond `check_detector`, on one channel and on many."""
 
 import copy
 import functools
@@ -10,7 +10,7 @@ import pytest
 import monitor
 from monitor.alerts.alert import find_alerts
 from monitor.detectors import DETECTORS
-from monitor.detectors.base import NO_BANDS, NO_NOTES
+from monitor.detectors.driver import NO_BANDS, NO_NOTES
 from monitor.detectors.times import NO_TIMES
 
 TRAIN = 1000
@@ -45,90 +45,8 @@ def assert_alerts_at(scores, index):
 
 
 @any_width
-@pytest.mark.parametrize("level", [7.0, 0.0])
-def test_a_constant_scores_below_one(name, channels, level):
-    result = monitor.score(np.full((5000, channels), level), TRAIN, name)
-    assert np.isnan(result.score[:TRAIN]).all()
-    assert (result.score[TRAIN:] < 1).all()
-    assert not result.alerts
-
-
-@any_width
-@pytest.mark.parametrize("level", [7.0, 0.0])
-def test_a_blip_in_a_constant_is_one_alert_that_closes(name, channels, level):
-    values = np.full((5000, channels), level)
-    values[3000, -1] += 0.5
-    result = monitor.score(values, TRAIN, name)
-    [alert] = result.alerts
-    assert 3000 <= alert.fired <= 3000 + REACH
-    assert alert.end is not None
-    assert np.isfinite(result.score[TRAIN:]).all()
-
-
-@any_width
-@pytest.mark.parametrize(("offset", "factor"), [(1e9, 1), (0, 1e-9), (0, 1e12), (0, 1e200)])
-def test_offset_and_unit_do_not_matter(name, channels, offset, factor):
-    values = noise(channels)
-    values[3000, -1] += 15
-    plain = scores_of(name, values)
-    moved = monitor.score(offset + factor * values, TRAIN, name)
-    np.testing.assert_allclose(moved.score, plain, rtol=0.01, atol=0.01)
-    assert [alert.fired for alert in moved.alerts] == [alert.fired for alert in find_alerts(plain)]
-
-
-@any_width
-def test_just_the_missing_samples_score_nan(name, channels):
-    values = noise(channels)
-    values[1500:1521] = np.tile([np.nan, np.inf, -np.inf], 7)[:, None]
-    values[3000, -1] += 15
-    scores = scores_of(name, values)
-    assert np.flatnonzero(~np.isfinite(scores)).tolist() == [*range(TRAIN), *range(1500, 1521)]
-    assert np.isnan(scores[1500:1521]).all()
-    assert_alerts_at(scores, 3000)
-
-
-@any_width
-@pytest.mark.parametrize("outlier", [1e9, 1e300, -np.finfo(float).max])
-def test_an_outlier_does_not_blind(name, channels, outlier):
-    values = noise(channels)
-    values[2000, -1] = outlier
-    values[4000, -1] += 15
-    scores = scores_of(name, values)
-    assert np.isfinite(scores[TRAIN:]).all()
-    assert_alerts_at(scores, 2000)
-    assert_alerts_at(scores, 4000)
-
-
-@any_width
-@pytest.mark.parametrize(("where", "outlier"), [(500, 1e9), (slice(900, 905), 1e300)])
-def test_an_outlier_in_the_warmup_does_not_blind(name, channels, where, outlier):
-    values = noise(channels)
-    values[where, -1] = outlier
-    values[4000, -1] += 15
-    assert_alerts_at(monitor.score(values, TRAIN, name).score, 4000)
-
-
-@pytest.mark.parametrize("code", [1e9, -9999])
-@pytest.mark.parametrize("where", [slice(2000, 2100), slice(2000, 3000)])
-@any_width
-def test_a_run_of_error_codes_alerts_and_does_not_blind(name, channels, where, code):
-    values = noise(channels)
-    values[where, -1] = code
-    values[4000, -1] += 15
-    scores = scores_of(name, values)
-    assert_alerts_at(scores, 2000)
-    assert_alerts_at(scores, 4000)
-
-
-@pytest.mark.parametrize(
-    ("channels", "where", "code"),
-    [(1, slice(0, 100), 1e9), (1, slice(0, 1000, 8), -9999), (3, slice(200, 800), -9999)],
-)
-def test_error_codes_in_the_warmup_do_not_blind(name, channels, where, code):
-    values = noise(channels)
-    values[where, -1] = code
-    values[4000, -1] += 15
-    assert_alerts_at(monitor.score(values, TRAIN, name).score, 4000)
+def test_it_passes_the_checks_that_ship(name, channels):
+    monitor.check_detector(name, channels=[channels], robust=True)
 
 
 @any_width
@@ -175,7 +93,7 @@ def test_a_direction_ignores_spikes_the_other_way(name, channels, direction, sig
 
 
 @any_width
-@pytest.mark.parametrize("chunk", [1, 7, 10_000])
+@pytest.mark.parametrize("chunk", [7, 10_000])
 def test_chunks_and_restarts_change_no_score(name, channels, chunk, tmp_path):
     values = noise(channels, 12_000 if chunk > 7 else 2500)
     values[1300:1310] = values[1700:1750:3, -1] = np.nan
@@ -200,12 +118,14 @@ def test_one_sample_gives_one_number(name, channels):
     assert detector.update([]).shape == (0,)
 
 
-@any_width
-def test_later_samples_change_no_score(name, channels):
-    values = noise(channels)
-    before = scores_of(name, values)
-    values[3001:] = 50 - 3 * values[3001:]
-    np.testing.assert_array_equal(scores_of(name, values)[:3001], before[:3001])
+@pytest.mark.parametrize(("channels", "unit"), [(1, "s"), (1, None), (3, "ns")])
+def test_one_sample_with_its_timestamp_scores_as_in_a_chunk(name, channels, unit):
+    values, seconds = noise(channels, TRAIN + 50), 1_700_000_000 + 600 * np.arange(TRAIN + 50)
+    times = seconds.astype("M8[s]").astype(f"M8[{unit}]") if unit else seconds.tolist()
+    detector = monitor.detector(name).fit(values[:TRAIN], times[:TRAIN])
+    chunk = copy.deepcopy(detector).update(values[TRAIN:], times[TRAIN:])
+    samples = values[TRAIN:, 0] if channels == 1 else values[TRAIN:]
+    assert list(map(detector.update, samples, times[TRAIN:])) == chunk.tolist()
 
 
 @any_width
