@@ -11,7 +11,7 @@ import msgspec
 import numpy as np
 from msgspec import Meta
 
-from monitor.detectors.base import MAX_CHANNELS
+from monitor.detectors.inputs import MAX_CHANNELS
 from monitor.detectors.times import LATEST, SECOND
 from monitor.engine.batch import Run
 from monitor.engine.names import MAX_NAME
