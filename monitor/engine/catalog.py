@@ -1,5 +1,6 @@
 """The streams that exist, their settings, and the budget that they share."""
 
+import functools
 from collections.abc import Iterable
 from typing import Any, NamedTuple, Protocol
 
@@ -15,15 +16,27 @@ from monitor.engine.events import Event, Restored
 from monitor.engine.names import name_problem
 from monitor.engine.records import LimitError, UnknownStreamError
 from monitor.engine.rows import Numbers, with_fields
-from monitor.engine.settings import Overrides, Rules, needs
+from monitor.engine.settings import Overrides, Rules, Settings, needs
 from monitor.engine.silence import sender_of
 from monitor.engine.table import StreamTable
 from monitor.jit.arrays import Records
 
 OVERHEAD = 2048  # bytes that a stream takes beside its name and its detector's state
 
-_NEW = np.zeros((), ADMISSION)
-_NEW["last_time"] = _NEW["previous_time"] = _NEW["earlier_time"] = NEVER
+MIRRORED = ("channels", "counter", "silence_after")  # what admission needs of a stream's settings
+
+
+@functools.lru_cache(1024)
+def _first_row(settings: Settings, channels: int, called_counter: bool = False) -> Records:
+    """The admission state of a stream that has had no sample yet. It is shared, so it must not be changed."""
+    row, limit = np.zeros((), ADMISSION), settings.silence_after
+    row["last_time"] = row["previous_time"] = row["earlier_time"] = NEVER
+    row["channels"], row["counter"] = channels, settings.counter and channels == 1
+    row["silence_after"], row["called_counter"] = (
+        0 if limit is None else limit * SECOND or np.inf,
+        called_counter,
+    )
+    return row
 
 
 class Archives(Protocol):
@@ -160,17 +173,11 @@ class Catalog:
 
     def _mirror(self, stream: Definition) -> None:
         """Copy what admission needs of a definition to its stream's row."""
-        row, settings = self.row(stream.number), stream.settings
-        row["sender"] = row["sender"] or sender_of(stream.name)
+        row, fresh = self.row(stream.number), _first_row(stream.settings, stream.channels)
         row["generation"], row["start"] = stream.generation, stream.generation_start
-        row["channels"], row["counter"] = stream.channels, settings.counter and stream.channels == 1
-        limit = settings.silence_after
-        row["silence_after"] = 0 if limit is None else limit * SECOND or np.inf
-
-    def _publish(self, stream: Definition) -> None:
-        self._mirror(stream)
-        self.definitions[stream.number] = stream
-        self.events.append(stream)
+        row["sender"] = sender_of(stream.name)
+        for field in MIRRORED:
+            row[field] = fresh[field]
 
     def create(self, name: str, overrides: Overrides, called_counter: bool = False, **fields: Any) -> int:
         """Add a stream, or raise and change nothing."""
@@ -181,9 +188,9 @@ class Catalog:
         stream = Definition(self.next_number, name, settings, overrides, **fields)
         self._check(stream)
         self.next_number += 1
-        self._add(stream, _NEW)
-        self.row(stream.number)["called_counter"] = called_counter
-        self._publish(stream)
+        self._add(stream, _first_row(settings, stream.channels, called_counter))
+        self.row(stream.number)["sender"] = sender_of(name)
+        self.events.append(stream)
         return stream.number
 
     def change(
@@ -206,7 +213,9 @@ class Catalog:
             return
         if (new.settings, new.channels) != (old.settings, old.channels):
             self._check(new)
-        self._publish(new)
+        self._mirror(new)
+        self.definitions[new.number] = new
+        self.events.append(new)
 
     def call_counter(self, number: int, counter: bool) -> None:
         self.row(number)["called_counter"] = counter

@@ -1,5 +1,6 @@
 """What happens to a batch before and after its detectors run."""
 
+import functools
 import math
 from typing import Any
 
@@ -8,7 +9,8 @@ from numpy.typing import NDArray
 
 from monitor.alerts.notes import BAND
 from monitor.alerts.policy import Policy, advance
-from monitor.detectors.warmup import GAPS
+from monitor.detectors.warmup import GAPS, Warmup
+from monitor.engine.settings import Settings, needs
 from monitor.jit.arrays import Flags, Floats, Ints, Notes, Records
 from monitor.jit.compiler import kernel
 
@@ -44,6 +46,21 @@ PROGRESS = np.dtype(
     ],
     align=True,
 )
+POLICY_FIELDS = ("threshold", "debounce", "limited", "min", "max")  # a change of these starts no generation
+
+
+@functools.lru_cache(1024)
+def first_progress(settings: Settings, channels: int, timed: bool) -> Records:
+    """The row of a stream that has had no sample yet. It is shared, so it must not be changed."""
+    row = np.zeros((), PROGRESS)
+    row["threshold"], row["debounce"], row["timed"] = settings.threshold, settings.debounce, timed
+    row["limited"] = (settings.min, settings.max) != (None, None)
+    row["min"] = -math.inf if settings.min is None else settings.min
+    row["max"] = math.inf if settings.max is None else settings.max
+    row["warm"], row["span"] = Warmup.of(settings.train, max(channels, 1), timed)
+    row["phase"], row["lacking"] = WARMING, needs(settings, 1)[0]
+    row["score"] = row["value"] = row["band"] = np.nan
+    return row
 
 
 @kernel(inline="always")

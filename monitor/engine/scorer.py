@@ -13,13 +13,24 @@ from monitor.alerts.policy import room as episode_room
 from monitor.detectors.driver import UpdateStreams
 from monitor.engine import dispatch
 from monitor.engine.definition import Definition
-from monitor.engine.dispatch import DORMANT, FAILED, NO_KERNEL, PROGRESS, SCORING, WAITING, WARMING
+from monitor.engine.dispatch import (
+    DORMANT,
+    FAILED,
+    NO_KERNEL,
+    POLICY_FIELDS,
+    PROGRESS,
+    SCORING,
+    WAITING,
+    WARMING,
+    first_progress,
+)
 from monitor.engine.events import Alerts, Ending, Event, Expiry, Restored, joined, weight
 from monitor.engine.orders import Fit, Fitted, Output, Retired, Update, Updated
 from monitor.engine.parking import Change, Parked, Parking, number_of
 from monitor.engine.rows import Numbers, Rows, with_fields
-from monitor.engine.settings import Settings, needs
+from monitor.engine.settings import Settings
 from monitor.engine.table import StreamTable
+from monitor.engine.threads import run_jobs
 from monitor.jit.arrays import Floats, Ints, Notes, Records
 
 STEP_VALUES = 1 << 16  # to take at a time, so that results show soon and buffers stay small
@@ -216,7 +227,13 @@ class Scorer:
         number = number_of(change)
         with self.lock:
             if number not in self.table:
-                self.table.add(number)
+                slot = self.table.add(number)
+                if isinstance(change, Definition):
+                    self.definitions[number] = change
+                    self.table["progress"][slot] = first_progress(
+                        change.settings, change.channels, change.timed
+                    )
+                    return
             progress = self.progress_of(number)
             unsaved = progress["phase"] == DORMANT and progress["position"] > progress["saved"]
             if isinstance(change, Expiry) and unsaved:  # it will resume from a snapshot of its last sample
@@ -235,23 +252,19 @@ class Scorer:
                 self._define(change)
 
     def _define(self, stream: Definition) -> None:
-        number, settings, progress = stream.number, stream.settings, self.progress_of(stream.number)
-        self.definitions[number] = stream
-        progress["threshold"], progress["debounce"] = settings.threshold, settings.debounce
-        progress["timed"], progress["limited"] = stream.timed, (settings.min, settings.max) != (None, None)
-        progress["min"] = -math.inf if settings.min is None else settings.min
-        progress["max"] = math.inf if settings.max is None else settings.max
-        position = progress["position"]
-        if stream.generation_start != position:
+        number, slot = stream.number, self.table.slot_of[stream.number]
+        self.definitions[number], table = stream, self.table["progress"]
+        old, fresh = table[slot].copy(), first_progress(stream.settings, stream.channels, stream.timed)
+        if stream.generation_start != (position := old["position"]):
+            for field in POLICY_FIELDS:
+                table[field][slot] = fresh[field]
             return
-        if position:
-            self._discard(number)
-        self.table["episodes"]["end"][self.table.slot_of[number]] = position
-        progress["start"] = progress["saved"] = position
-        samples, progress["span"] = stream.warmup
-        progress["warm"], progress["lacking"] = position + samples, needs(settings, 1)[0]
-        progress["phase"], progress["elapsed"] = WARMING, 0
-        progress["score"] = progress["value"] = progress["band"] = np.nan
+        self._discard(number)
+        table[slot], self.table["episodes"]["end"][slot] = fresh, position
+        progress = table[slot]
+        progress["position"] = progress["start"] = progress["saved"] = position
+        progress["scored"], progress["alerts"] = old["scored"], old["alerts"]
+        progress["warm"] += position
 
     def _restore(self, restored: Restored) -> None:
         number, slot = restored.stream.number, self.table.slot_of[restored.stream.number]
@@ -350,8 +363,8 @@ class Scorer:
         notes = np.zeros((rows.size, WIDTH), np.int16)
         for code, update_streams in self._kernels.values():
             if (chosen := kernels == code).any():
-                own = jobs if chosen.all() else jobs[chosen]
-                update_streams(own, rows.values, rows.times, rows.scores, rows.bands, notes)
+                columns = rows.values, rows.times, rows.scores, rows.bands, notes
+                run_jobs(update_streams, jobs if chosen.all() else jobs[chosen], rows.streams, columns)
         self._judge(rows, jobs, notes)
         if rows.channels > 1:
             for row in (jobs[kernels != NO_KERNEL, 3] - 1).tolist():

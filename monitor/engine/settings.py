@@ -78,6 +78,7 @@ class Settings(Struct, frozen=True, gc=False, cache_hash=True):
         same = msgspec.structs.replace(other, train=self.train, **alerting) == self
         return same and (other.train or TRAIN) == (self.train or TRAIN)
 
+    @functools.lru_cache(1024)  # noqa: B019, since settings are few and small
     def check(self, channels: int = 1) -> None:
         minimum, train = needs(self, channels)[0], Warmup.of(self.train, channels).samples
         if train < minimum:

@@ -9,8 +9,6 @@ ABSENT = -1
 
 
 def _grown(array: np.ndarray, size: int, fill: int) -> np.ndarray:
-    if size <= len(array):
-        return array
     longer = np.zeros(max(size, len(array) * 3 // 2), array.dtype)
     if fill:
         longer[:] = fill
@@ -46,7 +44,8 @@ class StreamTable:
         if slot >= len(self.numbers):
             self.numbers = _grown(self.numbers, slot + 1, ABSENT)
             self.columns = {name: _grown(rows, len(self.numbers), 0) for name, rows in self.columns.items()}
-        self.slot_of = _grown(self.slot_of, number + 1, ABSENT)
+        if number >= len(self.slot_of):
+            self.slot_of = _grown(self.slot_of, number + 1, ABSENT)
         self.numbers[slot], self.slot_of[number] = number, slot
         return slot
 

@@ -5,7 +5,7 @@ import pytest
 from numpy.testing import assert_array_equal
 
 import monitor
-from monitor.engine import dispatch, parking
+from monitor.engine import dispatch, parking, threads
 from monitor.engine.admission import admit
 from monitor.engine.batch import Batch, Run
 from monitor.engine.catalog import Catalog
@@ -103,3 +103,21 @@ def test_a_finished_fit_looks_at_no_other_streams_rows(waiting, monkeypatch):
 def test_an_image_holds_just_the_rows_that_still_wait(waiting):
     (rows,) = Scorer(waiting.catalog.definitions.values(), waiting.scorer.image()).image().parked
     assert rows.streams.tolist() == np.repeat(range(1, STREAMS), 30).tolist()
+
+
+@pytest.mark.parametrize("cores", [2, 7])
+def test_more_cores_give_the_same_scores(monkeypatch, cores):
+    monkeypatch.setattr(threads, "CORES", cores)
+    monkeypatch.setattr(threads, "LEAST_WORK", 1)
+    parts, shares = [], threads.shares
+    monkeypatch.setattr(threads, "shares", lambda *a: parts.append(len(shares(*a))) or shares(*a))
+    engine = Engine(values := np.random.default_rng(0).normal(size=(TRAIN + 200, STREAMS)))
+    engine.send(0, TRAIN)
+    while engine.fits:
+        engine.finish(0)
+    engine.admit(TRAIN, TRAIN + 100)
+    engine.send(TRAIN + 100, TRAIN + 200)
+    rows = Rows.join(engine.rows)
+    assert parts == [cores]
+    for k in range(STREAMS):
+        assert_array_equal(rows.scores[rows.streams == k], monitor.score(values[:, k], TRAIN, "spc").score)
