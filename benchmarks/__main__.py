@@ -29,9 +29,9 @@ def _line(row: Row) -> str:
         f"{_figure(row.ours)} {row.unit.removesuffix('/s')}/s",
         f"{row.peer}: {_figure(row.theirs)}",
         f"**{float(f'{ratio:.3g}'):,g}x**",
-        f"{round(row.target, 2):g}x" + " (missed)" * bool(ratio < row.target),
-        f"{row.limit}: {_figure(row.limit_rate)}",
-        f"{float(f'{100 * row.ours / row.limit_rate:.2g}'):g}%",
+        f"{round(row.target, 2):g}x" + " (missed)" * bool(ratio < row.target) if row.target else "",
+        f"{row.limit}: {_figure(row.limit_rate)}" if row.limit else "",
+        f"{float(f'{100 * row.ours / row.limit_rate:.2g}'):g}%" if row.limit else "",
     )
     return f"| {' | '.join(cells)} |"
 

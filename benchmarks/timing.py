@@ -15,8 +15,8 @@ class Row:
     ours: float
     theirs: float
     target: float  # for ours / theirs
-    limit: str  # what bounds this path
-    limit_rate: float
+    limit: str = ""  # what bounds this path
+    limit_rate: float = 0.0
 
 
 def rates(*jobs: tuple[Callable[[], object], float], rounds: int = 5) -> list[float]:

@@ -62,6 +62,12 @@ def vmagent(folder, target, *flags):
     return _running(["vmagent", *where, f"-remoteWrite.url={target}", *flags], folder, address, "/health")
 
 
+def victoria_metrics(folder):
+    address = free_address()
+    command = ["victoria-metrics", f"-storageDataPath={folder}/vm", f"-httpListenAddr={address}"]
+    return _running(command, folder, address, "/health")
+
+
 def alertmanager(folder, config):
     address = free_address()
     where = f"--config.file={config}", f"--storage.path={folder}/silences", f"--web.listen-address={address}"
