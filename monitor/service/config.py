@@ -7,9 +7,10 @@ from typing import Annotated, Any
 import msgspec
 from msgspec import Meta
 
+from monitor.detectors.times import SECONDS
 from monitor.engine.settings import Overrides, Rule, Rules
+from monitor.service.wording import plain
 
-SECONDS = {"s": 1, "m": 60, "h": 3600, "d": 86_400, "w": 604_800, "y": 31_536_000}
 BYTES = {"b": 1} | {
     f"{p}{i}b": base**n for n, p in enumerate("kmgt", 1) for i, base in (("", 1000), ("i", 1024))
 }
@@ -33,6 +34,21 @@ def _quantity(kind: type, written: object) -> Any:
     return kind(float(parts[1]) * units.get(parts[2], 1))
 
 
+class Query(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
+    """A PromQL expression whose series are watched. `url` and `headers` may hold secrets."""
+
+    name: Annotated[str, Meta(pattern=r"^[A-Za-z_:][\w:]{0,199}\Z")]
+    url: Annotated[str, Meta(pattern=r"^https?://[^/\s]+\S*\Z")]
+    expr: str
+    interval: Duration = Duration(60)
+    history: Duration = Duration(15 * SECONDS["d"])
+    headers: dict[str, str] = {}
+
+    def __post_init__(self) -> None:
+        if self.interval < 1:
+            raise ValueError(f"the interval of the query {self.name!r} is under a second")
+
+
 class Config(Overrides, frozen=True):
     """Every key of the file. Those of `Overrides` are the streams' defaults."""
 
@@ -50,6 +66,9 @@ class Config(Overrides, frozen=True):
     disk_reserve: Size = Size(256 << 20)
     metrics_streams: Count = 1000  # quiet streams on /metrics
     rules: tuple[Rule, ...] = ()
+    queries: tuple[Query, ...] = ()
+    replica_labels: tuple[str, ...] = ("__replica__", "prometheus_replica")
+    quality_key: str = "quality"  # line protocol's field or tag that says whether a line's values are good
     kafka: str | None = None  # brokers; with them, this process is a node of a cluster
     cluster: Annotated[str, Meta(pattern=r"^[A-Za-z0-9][A-Za-z0-9._-]{0,199}\Z")] | None = None
     store: str | None = None
@@ -79,9 +98,11 @@ def load(path: Path | None, flags: dict[str, Any]) -> Config:
                 f"a retention of {config.retention:g} seconds would keep nothing for long: the least is 1h"
                 " (`m` is minutes; for months write 180d), or leave it out to keep everything"
             )
+        if len({query.name for query in config.queries}) < len(config.queries):
+            raise ValueError("two of the `queries` have the same name")
         named = [key for key in CLUSTER if getattr(config, key)]
         if named and (lacking := [key for key in ("kafka", "cluster", "store") if key not in named]):
             raise ValueError(f"`{named[0]}` is for a cluster, which also needs --{' and --'.join(lacking)}")
     except (msgspec.MsgspecError, ValueError) as error:
-        raise ValueError(f"{path or 'options'}: {error}") from error
+        raise ValueError(f"{path or 'options'}: {plain(str(error))}") from error
     return config
