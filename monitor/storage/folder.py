@@ -14,7 +14,7 @@ from monitor.engine.admission_state import SECOND
 from monitor.engine.definition import Definition
 from monitor.engine.events import Alerts
 from monitor.engine.records import UnknownStreamError
-from monitor.engine.rows import LATE
+from monitor.engine.rows import LATE, Rows
 from monitor.storage import scan
 from monitor.storage.extents import BEGINNING, END, Ranges, Times
 from monitor.storage.scorelog import as_table
@@ -95,10 +95,13 @@ class Folder:
         ]
 
     def rows(self, name: str, start: int = 0, limit: int | None = None) -> pa.Table:
-        """The rows with the `limit` indices from `start`, or from the next one that is kept."""
+        """The rows with the `limit` indices from `start`, or from the next that is kept. Empty at the end."""
         stream, log = self.find(name), self.store.log
-        start = max(start, log.first_index(stream, max(start, 0)) or 0)
-        return as_table(log.read_stream(stream, start, END if limit is None else start + limit))
+        while (first := log.first_index(stream, max(start, 0))) is not None:
+            rows = log.read_stream(stream, first, start := END if limit is None else first + limit)
+            if rows.size or not limit:  # or else the read has come upon damage
+                return as_table(rows)
+        return as_table(Rows.empty(max(stream.channels, 1)))
 
     def between(
         self, name: str, since: int = BEGINNING, until: int = END, late_only: bool = False

@@ -121,9 +121,9 @@ def test_a_damaged_file_is_reported_once_and_costs_only_its_rows(logged, caplog,
     data = (file := logged.files()[2]).read_bytes()
     file.unlink() if fault == "missing" else file.write_bytes(data[: 700 * (fault == "cut short")])
     logged.restart()
+    assert logged.folder.rows("s1", 22, 2)["index"].to_pylist() == [30, 31]
     assert [logged.store.merge(np.inf) for _ in range(3)] == [True, False, False]
     assert logged.indices(1) == [*range(20), *range(30, 10 * FAN_IN + 10)]
-    assert logged.folder.rows("s1", 22, 2)["index"].to_pylist() == [30, 31]
     (report,) = caplog.messages
     assert file.name in report
     assert "30 samples of 's0', 's1', 's2'" in report
