@@ -26,7 +26,8 @@ class Roles:
     qualities: dict[str, Column]  # by the name of the value column
     label: Column | None
     score: Column | None
-    generation: Column | None
+    generation: Column | None  # this and `index` are those of a score log
+    index: Column | None
     is_wide: bool  # there are several signals, whichever of them were chosen
 
 
@@ -70,8 +71,9 @@ def assign(table: Table, options: ReadOptions) -> Roles:
     used = {column.name for column in (*values, *tags) if column}
     table.note("columns left out", [c.name for c in free.columns if c.name not in used and c.sample])
     generation = table.first(["generation"]) if "generation" in own else None
+    index = table.first(["index"]) if generation else None
     is_wide = len(signals) > 1 and not is_long
-    return Roles(times, list(filter(None, tags)), values, qualities, label, score, generation, is_wide)
+    return Roles(times, list(filter(None, tags)), values, qualities, label, score, generation, index, is_wide)
 
 
 def _own_columns(table: Table) -> list[str]:

@@ -103,11 +103,16 @@ def _by_tag(roles: Roles, table: Table) -> dict[str, Rows]:
         return {"": slice(None)}
     groups = _rows_by_name(roles.tags, table) if roles.tags else {"": np.arange(len(table.columns[0].rows))}
     if roles.generation:
-        words, generation_of = roles.generation.distinct()
+        index = numbers(roles.index, ".", ReadOptions()) if roles.index else roles.generation.rows
+        generation = np.nan_to_num(numbers(roles.generation, ".", ReadOptions()))
         for name, rows in list(groups.items()):
-            own = generation_of[rows]
+            # The order in which they were scored. A late row has no index, and follows the row above it.
+            known = np.isfinite(index[rows])
+            above = rows[np.maximum.accumulate(np.where(known, np.arange(len(rows)), known.argmax()))]
+            order = np.argsort(index[above], kind="stable")
+            rows, own = rows[order], generation[above[order]]
             for earlier in np.setdiff1d(own, own[-1]):
-                groups[f"{name} (generation {words[earlier]})".strip()] = rows[own == earlier]
+                groups[f"{name} (generation {earlier:.0f})".strip()] = rows[own == earlier]
             groups[name] = rows[own == own[-1]]
     return dict(groups)
 

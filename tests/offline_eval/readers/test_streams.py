@@ -222,6 +222,18 @@ def test_an_exported_log_keeps_its_order_though_its_times_fall(tmp_path):
     assert series.values[:, 0].tolist() == [0, 1, 2, 3]
 
 
+def test_an_export_in_order_of_time_reads_back_in_the_order_of_its_scores_with_its_late_rows(table):
+    rows = ["a,,,0,10,", "a,0,0,1,11,", "a,1,1,2,12,0.1", "a,,,3,13,", "a,3,1,4,14,0.3", "a,2,1,9,15,0.2"]
+    rows = ["{},{},{},2024-01-01 00:00:0{}Z,{},{},7,6,8,99\n".format(*row.split(",")) for row in rows]
+    found = table(
+        "stream,index,generation,timestamp,value,score,expected,lower,upper,reading\n" + "".join(rows)
+    )
+    assert {name: series.values.ravel().tolist() for name, series in found.items()} == {
+        "a": [12, 13, 15, 14],
+        "a (generation 0)": [10, 11],
+    }
+
+
 @pytest.mark.parametrize("name", ["generation", "index", "alert", "expected", "lower", "upper"])
 def test_our_own_column_names_are_signals_in_other_tables(table, name):
     assert list(table(f"time,{name},load\n1700000000,5,1\n1700000060,7,2\n")) == [name, "load"]
