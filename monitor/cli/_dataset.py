@@ -44,8 +44,8 @@ def progress(total: int) -> Iterator[Callable[[], None]]:
         yield advance
 
 
-def print_table(header: Sequence[str], rows: Iterable[Sequence[str]], left: int = 1) -> None:
-    """A table that is never cut to fit, with the first `left` columns aligned left."""
+def print_table(header: Sequence[str], rows: Iterable[Sequence[str]], left: int = 1, prose: str = "") -> None:
+    """A table of any width, with the first `left` columns and the one titled `prose` aligned left."""
     from rich import box
     from rich.console import Console
     from rich.table import Table
@@ -53,7 +53,7 @@ def print_table(header: Sequence[str], rows: Iterable[Sequence[str]], left: int 
 
     table = Table(box=box.SIMPLE_HEAD, pad_edge=False, show_edge=False, collapse_padding=True)
     for position, title in enumerate(header):
-        table.add_column(Text(title), justify="left" if position < left else "right")
+        table.add_column(Text(title), justify="left" if position < left or title == prose else "right")
     for row in rows:
         table.add_row(*map(Text, row))  # names stay text: rich would read [brackets] as markup
     Console(width=10_000).print(table, "")

@@ -15,6 +15,7 @@ if TYPE_CHECKING:
     from offline_eval.series import Series
 
 SHOWN = 20  # rows for one stream
+TITLES = ("Labelled anomaly", "Time (UTC)", "Kind", "Severity", "Channels", "Fired", "Ended", "Peak", "Seen")
 
 
 def play(client: Client, series: list[Series], settings: dict[str, Any], rate: float | None) -> None:
@@ -44,25 +45,39 @@ def _show_playback(client: Client, playback: Playback) -> None:
 
     series, offset = playback.series, playback.offset
     stream = client.describe(series.name)
-    alerts = [
-        SimpleNamespace(
-            fired=alert["fired"] - offset,
-            end=None if alert["end"] is None else min(alert["end"] - offset, len(series) - 1),
-            kind=alert["kind"],
-            peak=alert["peak"],
-            blame=[blamed["channel"] for blamed in alert["blame"]],
-        )
-        for alert in reversed(client.alerts(stream=series.name))
-        if alert["kind"] != "silent" and 0 <= alert["fired"] - offset < len(series)
-    ]
-    notes = [stream["detector"], f"warm-up {stream['train']:,}"]
+    first = 0 if playback.overlap.exact else playback.overlap.length  # the first sample whose index is known
+    alerts = []
+    for alert in reversed(client.alerts(stream=series.name)):
+        if alert["kind"] != "silent" and first <= (fired := alert["fired"] - offset) < len(series):
+            end = None if alert["end"] is None else min(alert["end"] - offset, len(series) - 1)
+            blame = [blamed["name"] or blamed["channel"] for blamed in alert["blame"]]
+            alerts.append(SimpleNamespace(**alert | {"fired": fired, "end": end, "blame": blame}))
+    warmup = _warmup(client, stream)
+    notes = [stream["detector"], warmup_note(warmup, playback.shortened)]
     if playback.skipped:
         notes.append(f"{playback.skipped:,} were there already")
-    if offset:
-        notes.append(f"from index {offset:,} of the stream")
+    if playback.late:
+        notes.append(f"{playback.late:,} came late and are kept without a score")
+    if offset + first:
+        notes.append(f"from index {offset + first:,} of the stream")
     if stream["state"] == "warming":
-        notes.append("still warming up: send more, or lower --train")
-    show_alerts(series, alerts, notes, stream["generation_start"] + stream["train"] - offset)
+        notes[1] = "still warming up: send more, or lower --train"
+    show_alerts(series, alerts, notes, max(stream["generation_start"] + warmup - offset, first))
+
+
+def _warmup(client: Client, stream: dict[str, Any]) -> int:
+    """The samples that a stream's warm-up took, which only its log tells if the warm-up is a duration."""
+    import numpy as np
+
+    if not stream["train_seconds"]:
+        return stream["train"]
+    most = stream["train"] if isinstance(stream["train"], int) else None
+    scores = client.rows(stream["id"], stream["generation_start"], most)["score"].to_numpy()
+    return int(np.append(np.isfinite(scores), True).argmax())
+
+
+def warmup_note(samples: int, shortened: bool) -> str:
+    return f"warm-up {samples:,}" + ", shortened to fit this series" * shortened
 
 
 def show_alerts(series: Series, alerts: Sequence[Any], notes: list[str], warmup: int) -> None:
@@ -78,10 +93,9 @@ def show_alerts(series: Series, alerts: Sequence[Any], notes: list[str], warmup:
     click.echo(f"{_printable(series.name)}: {size} ({', '.join(notes)}): {count}")
     # Where there are too many to show, those with a labelled anomaly come before the false ones.
     shown = sorted(sorted(rows, key=lambda row: row[1].get("Labelled anomaly") == "none")[:SHOWN], key=_first)
-    titles = ("Labelled anomaly", "Time (UTC)", "Kind", "Channels", "Fired", "Ended", "Peak")
-    if header := [title for title in titles if any(cells.get(title) for _, cells in shown)]:
-        left = sum(title in titles[:4] for title in header)
-        print_table(header, ([cells.get(title, "") for title in header] for _, cells in shown), left)
+    if header := [title for title in TITLES if any(cells.get(title) for _, cells in shown)]:
+        left = sum(title in TITLES[:5] for title in header)
+        print_table(header, ([cells.get(title, "") for title in header] for _, cells in shown), left, "Seen")
     if len(rows) > SHOWN:
         click.echo(f"and {len(rows) - SHOWN:,} more\n")
 
@@ -93,17 +107,18 @@ def _first(row: tuple[int, dict[str, str]]) -> int:
 def _cells(series: Series, alert: Any) -> dict[str, str]:
     import numpy as np
 
-    names = series.channels or [str(channel) for channel in range(series.values.shape[1])]
     time = (
         "" if series.timestamps is None else np.datetime64(int(series.timestamps[alert.fired]) // 10**9, "s")
     )
     return {
         "Time (UTC)": str(time).replace("T", " "),
         "Kind": alert.kind,
-        "Channels": _printable(", ".join(names[channel] for channel in alert.blame[:3])),
+        "Severity": alert.severity,
+        "Channels": _printable(", ".join(map(str, alert.blame[:3]))),
         "Fired": str(alert.fired),
         "Ended": "open" if alert.end is None else str(alert.end),
         "Peak": f"{alert.peak:.3g}",
+        "Seen": _printable(alert.summary),
     }
 
 

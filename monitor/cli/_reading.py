@@ -1,12 +1,18 @@
 """The reader's options, shared by every command that reads files."""
 
+from __future__ import annotations
+
 import contextlib
 import functools
 import logging
 from collections.abc import Callable, Iterator
-from typing import Any
+from dataclasses import replace
+from typing import TYPE_CHECKING, Any
 
 import click
+
+if TYPE_CHECKING:
+    from offline_eval.readers import ReadOptions
 
 _OPTIONS: list[tuple[tuple[str, ...], dict[str, Any], str]] = [
     (("--only",), {"multiple": True, "metavar": "PATTERN"}, "Read only the series whose names match."),
@@ -36,6 +42,11 @@ _OPTIONS: list[tuple[tuple[str, ...], dict[str, Any], str]] = [
     (("--encoding",), {"metavar": "NAME"}, "The text's encoding, such as cp1250."),
     (("--ucr-from-zero",), {"is_flag": True}, "Count the positions in UCR file names from 0, not 1."),
 ]
+
+
+def for_scoring(reading: ReadOptions) -> ReadOptions:
+    """To a command that makes scores of its own, a column named `score` is a signal like any other."""
+    return replace(reading, score_column=reading.score_column or "")
 
 
 def reading_options(command: Callable[..., Any]) -> Callable[..., Any]:

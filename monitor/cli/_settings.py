@@ -73,6 +73,11 @@ _SETTINGS = [
     click.option(
         "--debounce", type=click.IntRange(1), help="Samples over the threshold that it takes to fire."
     ),
+    click.option("--min", type=FiniteRange(), help="A value below this raises an alert, whatever its score."),
+    click.option("--max", type=FiniteRange(), help="And so does a value above this."),
+    click.option(
+        "--wraps-at", type=FiniteRange(0, min_open=True), help="For angles: a whole turn, such as 360."
+    ),
 ]
 
 

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from monitor.cli._playing import play
-from monitor.cli._reading import reading_options
+from monitor.cli._reading import for_scoring, reading_options
 from monitor.cli._settings import FiniteRange, given, settings_options
 
 if TYPE_CHECKING:
@@ -27,7 +27,7 @@ if TYPE_CHECKING:
     "--rate",
     type=FiniteRange(min=0, max=1e12),
     default=0,
-    help="Samples a second for each stream; 0 is flat out.",
+    help="Samples a second for each stream; 0 is as fast as can be.",
 )
 @settings_options
 @reading_options
@@ -47,6 +47,7 @@ def replay(
     from monitor.client.http import Client
     from offline_eval.readers import read
 
+    reading = for_scoring(reading)
     if stream:
         series = [_as_stream(file, stream, reading) for file in files]
     else:

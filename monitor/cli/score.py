@@ -11,14 +11,15 @@ import click
 
 from monitor.cli._dataset import jobs_option
 from monitor.cli._output import refuse_to_overwrite
-from monitor.cli._playing import show_alerts
-from monitor.cli._reading import reading_options
+from monitor.cli._playing import show_alerts, warmup_note
+from monitor.cli._reading import for_scoring, reading_options
 from monitor.cli._settings import given, settings_options
 
 if TYPE_CHECKING:
     import pyarrow as pa
 
-    from monitor.scoring import Result
+    from monitor.jit.arrays import Floats
+    from monitor.result import Result
     from offline_eval.readers import ReadOptions
     from offline_eval.series import Series
 
@@ -41,7 +42,7 @@ def score(file: str, out: str | None, jobs: int | None, reading: ReadOptions, **
 
     if out:
         check_suffix(out)
-    entries = find(file, reading)
+    entries = find(file, for_scoring(reading))
     refuse_to_overwrite((entry.file.path for entry in entries), out)
     series = [entry.load() for entry in entries]
     failed: list[str] = []
@@ -61,29 +62,44 @@ def _results(
 ) -> Iterator[tuple[Series, Result]]:
     import monitor
     from monitor.detectors import DEFAULT
+    from monitor.detectors.times import NO_TIMES
+    from monitor.detectors.warmup import short_warmup
+    from offline_eval.audits.finding import counted
     from offline_eval.parallel import in_threads
 
-    name = settings.get("detector", DEFAULT)
-    options = settings.pop("options", {})
-    monitor.detector(name, **options)  # an unknown name fails once, not on every series
+    name, train = settings.pop("detector", DEFAULT), settings.pop("train", None)
+    options = {key: settings.pop(key) for key in ("direction", "wraps_at") if key in settings}
+    options |= settings.pop("options", {})
+    least = monitor.detector(name, **options).min_warmup  # a wrong name fails once, not on every series
+    long_enough = [one for one in series if len(one) > least or train is not None] or series
+    for one in series:
+        if len(one) <= least and train is None and len(long_enough) < len(series):
+            click.echo(f"Too short for {name}: {one.name!r} has {counted(len(one), 'sample')}", err=True)
 
-    def work(one: Series) -> Result:
+    def work(one: Series) -> tuple[Result, bool]:
         if not one.values.shape[1]:
             raise ValueError("it has scores, but no values to score")
-        times = None if one.timestamps is None else one.timestamps.view("datetime64[ns]")
-        return monitor.score(one.values, timestamps=times, **{"train": one.train} | settings, **options)
+        times = NO_TIMES if one.timestamps is None else one.timestamps
+        chosen = one.train if train is None else train
+        short = short_warmup(one.values, times, least) if chosen is None else None
+        stamps = times.view("datetime64[ns]") if len(times) else None
+        model = monitor.detector(name, **options)
+        names = one.channels or ([one.name] if one.values.shape[1] == 1 else None)
+        return monitor.score(
+            one.values, short or chosen, model, timestamps=stamps, names=names, **settings
+        ), bool(short)
 
-    for one, outcome in zip(series, in_threads(work, series, jobs), strict=True):
+    for one, outcome in zip(long_enough, in_threads(work, long_enough, jobs), strict=True):
         try:
-            result = outcome()
+            result, shortened = outcome()
         except ValueError as error:
             failed.append(one.name)
-            if len(failed) == len(series):
+            if len(failed) == len(long_enough):
                 raise ValueError(f"{one.name!r}: {error}") from error
             click.echo(f"Failed: {one.name!r}: {error}", err=True)
             continue
         with contextlib.redirect_stdout(sys.stderr if quiet else sys.stdout):
-            show_alerts(one, result.alerts, [name, f"warm-up {result.train:,}"], result.train)
+            show_alerts(one, result.alerts, [name, warmup_note(result.train, shortened)], result.train)
         yield one, result
 
 
@@ -99,15 +115,18 @@ def _table(one: Series, result: Result, series: list[Series]) -> pa.Table:
     columns["index"] = np.arange(length)
     if all(other.timestamps is not None for other in series):
         columns["timestamp"] = pa.array(one.timestamps, pa.timestamp("ns", "UTC"))
-    if all(other.values.shape[1] == 1 for other in series):
-        columns["value"] = one.values[:, 0]
-    elif len(series) == 1:
-        names = one.channels or range(width)
-        columns |= {f"value[{name}]": values for name, values in zip(names, one.values.T, strict=True)}
-    else:
-        columns["value"] = pa.LargeListArray.from_arrays(np.arange(length + 1) * width, one.values.ravel())
+
+    def by_channel(title: str, cells: Floats) -> dict[str, Any]:
+        if all(other.values.shape[1] == 1 for other in series):
+            return {title: cells[:, 0]}
+        if len(series) == 1:
+            return {f"{title}[{name}]": cells[:, i] for i, name in enumerate(one.channels or range(width))}
+        return {title: pa.LargeListArray.from_arrays(np.arange(length + 1) * width, cells.ravel())}
+
+    columns |= by_channel("value", one.values)
     if all(other.labels is not None for other in series):
         columns["label"] = np.asarray(one.labels, np.int8)
-    return pa.table(
-        columns | {"score": result.score, "alert": in_alert(result.alerts, length).astype(np.int8)}
-    )
+    columns |= {"score": result.score, "alert": in_alert(result.alerts, length).astype(np.int8)}
+    for title in ("expected", "lower", "upper"):
+        columns |= by_channel(title, getattr(result, title))
+    return pa.table(columns)

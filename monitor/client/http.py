@@ -1,6 +1,8 @@
 """The service's HTTP client."""
 
-from collections.abc import Mapping
+import io
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from http import HTTPStatus
 from typing import Any, Self
 from urllib.parse import quote, urlencode
@@ -10,11 +12,13 @@ import orjson
 import pyarrow as pa
 import requests
 from requests.adapters import HTTPAdapter
+from urllib3.exceptions import HTTPError
 from urllib3.util import Retry
 
 from monitor.jit.arrays import Floats
 
 TIMEOUT = (5, 300)  # seconds to connect, and to wait for a reply that may wait for a fit
+FEW = 20  # streams that are sooner described one by one than listed
 REMOTE_WRITE = {"Content-Type": "application/x-protobuf", "Content-Encoding": "snappy"}
 
 # Every call can be repeated safely, since samples are sent with their offset. A service that
@@ -35,6 +39,10 @@ PATIENT = Retry(
 
 class UnknownStreamError(LookupError, ValueError):
     """The service has no stream of that name."""
+
+
+class _ClusterError(ValueError):
+    """What was asked is more than a cluster can answer at once."""
 
 
 class Client:
@@ -64,6 +72,26 @@ class Client:
     def describe(self, name: str) -> dict[str, Any]:
         return self._json("GET", _route(name))
 
+    def describe_all(self, names: Sequence[str]) -> list[dict[str, Any]]:
+        """The descriptions of these streams, in this order."""
+        listed = {stream["id"]: stream for stream in self._listing("streams")} if len(names) > FEW else {}
+        return [listed.get(name) or self.describe(name) for name in names]
+
+    def samples(self, names: Sequence[str]) -> Iterator[pa.Table]:
+        """All the logged rows of these streams, late ones too, a part at a time."""
+        try:
+            yield from self._export({"streams": list(names)}, None) if names else ()
+        except _ClusterError:
+            for name in names:
+                yield from self._export(None, {"stream": name})
+
+    def _export(self, body: Any, query: Any) -> Iterator[pa.Table]:
+        with self._answering(), self._send("POST", "/v1/export", body, query) as reply:
+            reply.raw.auto_close, reply.raw.decode_content = False, True
+            source = io.BufferedReader(reply.raw)
+            while source.peek(1):  # whole Arrow streams, one after another
+                yield pa.ipc.open_stream(source).read_all()
+
     def rows(self, name: str, start: int = 0, limit: int | None = None) -> pa.Table:
         """A stream's logged samples and scores. A negative `start` counts from the end."""
         pages: list[pa.Table] = []
@@ -89,8 +117,10 @@ class Client:
         """Changes a stream's settings, creating it if need be, and returns its description."""
         return self._json("PUT", _route(name), settings)
 
-    def post(self, name: str, values: list[Any] | Floats, offset: int, **fields: Any) -> dict[str, Any]:
-        """Sends the samples from index `offset` on, with any `timestamps` and `channels`. NaN is missing."""
+    def post(
+        self, name: str, values: list[Any] | Floats, offset: int | None, **fields: Any
+    ) -> dict[str, Any]:
+        """Sends the samples from index `offset` on, or by their `timestamps`. NaN is missing."""
         return self._json("POST", _route(name, "/samples"), {"values": values, "offset": offset, **fields})
 
     def write(self, body: bytes) -> None:
@@ -104,6 +134,9 @@ class Client:
     def end(self, name: str) -> None:
         """Says that the source has finished, so that its silence is no alert."""
         self._call("POST", _route(name, "/end"))
+
+    def status(self) -> dict[str, Any]:
+        return self._json("GET", "/v1/status")
 
     def metrics(self) -> str:
         return self._call("GET", "/metrics").decode()
@@ -120,6 +153,20 @@ class Client:
         return msgspec.json.decode(self._call(method, route, body, query))
 
     def _call(self, method: str, route: str, body: Any = None, query: Any = None) -> bytes:
+        with self._answering():
+            return self._send(method, route, body, query).content
+
+    @contextmanager
+    def _answering(self) -> Iterator[None]:
+        try:
+            yield
+        except (requests.RequestException, HTTPError) as error:
+            raise OSError(
+                f"no answer from {self.url}: is `monitor serve` running there? ({first_cause(error)})"
+            ) from error
+
+    def _send(self, method: str, route: str, body: Any, query: Any = None) -> requests.Response:
+        """A successful reply, whose body is still to be read."""
         encoded = isinstance(body, bytes)
         data = body if body is None or encoded else msgspec.json.encode(body, enc_hook=_array)
         headers = self._headers | REMOTE_WRITE if encoded else self._headers
@@ -127,22 +174,16 @@ class Client:
         # Left to requests, the stream `..` would be a step up the path.
         request.url = self.url + route + (f"?{urlencode(query)}" if query else "")
         retries = self._adapter.max_retries
-        try:
-            reply = self._adapter.send(request, timeout=TIMEOUT, **self._settings)
-            content = reply.content
-        except requests.RequestException as error:
-            raise OSError(
-                f"no answer from {self.url}: is `monitor serve` running there? ({first_cause(error)})"
-            ) from error
+        reply = self._adapter.send(request, timeout=TIMEOUT, **self._settings)
         if retries is not PATIENT:  # a wrong address fails at once; a known one is waited for
             self._adapter.max_retries = PATIENT
             if reply.status_code == HTTPStatus.SERVICE_UNAVAILABLE:
-                return self._call(method, route, body, query)
-        if reply.status_code >= HTTPStatus.MULTIPLE_CHOICES or "html" in reply.headers.get(
-            "Content-Type", ""
-        ):
+                reply.close()
+                return self._send(method, route, body, query)
+        is_page = "html" in reply.headers.get("Content-Type", "")
+        if is_page or reply.status_code >= HTTPStatus.MULTIPLE_CHOICES:
             raise self._refusal(reply)
-        return content
+        return reply
 
     def _refusal(self, reply: requests.Response) -> ValueError:
         try:
@@ -151,6 +192,8 @@ class Client:
             return ValueError(f"{self.url} answered {reply.status_code} {reply.reason}: is it sigmawatch?")
         if reply.status_code == HTTPStatus.NOT_FOUND:
             return UnknownStreamError(reason)
+        if reply.status_code == HTTPStatus.NOT_IMPLEMENTED:
+            return _ClusterError(reason)
         if reply.status_code == HTTPStatus.UNAUTHORIZED:
             reason += " (give --token, or set MONITOR_TOKEN)"
         return ValueError(f"{self.url} refused: {reason}")

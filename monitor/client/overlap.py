@@ -1,28 +1,42 @@
 """How much of a series a stream already holds: whether a second replay is a retry, a sequel or a mistake."""
 
+from typing import NamedTuple
+
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
+from numpy.typing import NDArray
 
 from monitor.client.http import Client
+from monitor.jit.arrays import Floats, Ints
 from offline_eval.series import Series
 
 MICROSECOND = 1000  # the precision of a timestamp sent as seconds
 ADVICE = "Replay it under another name with --stream, or delete the stream."
 
 
-def already_sent(client: Client, series: Series, samples: int) -> tuple[int, int]:
-    """How many of the series' samples are among its stream's `samples`, and the index of its first there.
+class Overlap(NamedTuple):
+    """The start of a series that is not past its stream's end."""
 
-    A series that is neither a repeat nor later than the stream raises ValueError.
-    """
+    length: int
+    offset: int  # an index in the stream less that in the series; if not `exact`, only past the overlap
+    exact: bool = True  # the stream holds just these samples, in this order
+
+
+NEW = Overlap(0, 0)  # with a stream that has no samples
+
+
+def overlap(client: Client, series: Series, samples: int) -> Overlap:
+    """Compares a series with a stream of so many samples. One of another recording raises ValueError."""
     if series.timestamps is None:
         log = client.rows(series.name, 0, len(series))
         if not len(log) or (skip := log["index"][0].as_py()) >= len(series):
             raise _refusal(series, "its first samples are no longer kept, so it cannot be compared")
         log = log.slice(0, len(series) - skip)
-        _compare(series, skip, log, "and without timestamps the file cannot be appended")
-        return skip + len(log), 0
+        if len(wrong := np.flatnonzero(_differs(log, series.values[skip : skip + len(log)]))):
+            cause = f"the file differs from it at its sample {skip + wrong[0]:,}"
+            raise _refusal(series, f"{cause}, and without timestamps the file cannot be appended")
+        return Overlap(skip + len(log), 0)
 
     first = series.timestamps[0]
     log = client.rows(series.name, max(samples - len(series), 0))
@@ -30,35 +44,45 @@ def already_sent(client: Client, series: Series, samples: int) -> tuple[int, int
         last = client.describe(series.name)["last_timestamp"] or 0
         if first <= last * 1e9 + MICROSECOND:
             raise _refusal(series, "its samples are no longer kept, so it cannot be compared")
-        return 0, samples
+        return Overlap(0, samples)
     if first > _times(log).max() + MICROSECOND:
-        return 0, samples
+        return Overlap(0, samples)
     if first <= _times(log)[0] + MICROSECOND and len(log) < samples:
         log = client.rows(series.name)
-    starts = np.flatnonzero(np.abs(_times(log) - first) <= MICROSECOND)
-    if not len(starts):
+    if len(starts := np.flatnonzero(np.abs(_times(log) - first) <= MICROSECOND)):
+        # Of rows that share its first time, a file cut from the same recording holds the last ones.
+        ties = np.count_nonzero(series.timestamps[: len(starts)] == first)
+        same = log.slice(starts[-ties], len(series))
+        moved = np.abs(_times(same) - series.timestamps[: len(same)]) > MICROSECOND
+        if not (moved | _differs(same, series.values[: len(same)])).any():
+            return Overlap(len(same), same["index"][0].as_py())
+    length = _interleaved(series, series.timestamps, log.sort_by("timestamp"))
+    return Overlap(length, samples - length, exact=False)
+
+
+def _interleaved(series: Series, times: Ints, log: pa.Table) -> int:
+    """How far a series reaches into a sorted log, with which it must agree at all the times they share."""
+    logged = _times(log)
+    length = np.flatnonzero(times <= logged[-1] + MICROSECOND)[-1] + 1
+    places = np.searchsorted(logged, times - MICROSECOND).clip(max=len(log) - 1)
+    if not len(shared := np.flatnonzero(np.abs(logged[places] - times) <= MICROSECOND)):
+        raise _refusal(series, "the file starts before the stream's last sample, and shares no time with it")
+    if len(wrong := shared[_differs(log.take(places[shared]), series.values[shared])]):
         raise _refusal(
-            series, "the file starts before the stream's last sample, at a time that the stream lacks"
+            series, f"the file differs from it at its sample {wrong[0]:,}, though their times overlap"
         )
-    # Of rows that share its first time, the file holds the last ones, if it was cut from the same recording.
-    ties = np.count_nonzero(series.timestamps[: len(starts)] == first)
-    log = log.slice(starts[-ties], len(series))
-    _compare(series, 0, log, "though their times overlap")
-    return len(log), log["index"][0].as_py()
+    return int(length)
 
 
-def _times(log: pa.Table) -> np.ndarray:
+def _times(log: pa.Table) -> Ints:
     return log["timestamp"].cast(pa.int64()).to_numpy()
 
 
-def _compare(series: Series, skip: int, log: pa.Table, so: str) -> None:
+def _differs(log: pa.Table, values: Floats) -> NDArray[np.bool_]:
     logged = pc.list_flatten(log["value"]).to_numpy().reshape(len(log), -1)
-    own = series.values[skip : skip + len(log)]
-    differs = ((logged != own) & (np.isfinite(logged) | np.isfinite(own))).any(axis=1)
-    if series.timestamps is not None:
-        differs |= np.abs(_times(log) - series.timestamps[: len(log)]) > MICROSECOND
-    if differs.any():
-        raise _refusal(series, f"the file differs from it at its sample {skip + differs.argmax():,}, {so}")
+    readings = log["reading"].to_numpy()[:, None]  # a counter's `value` is its rate
+    logged = np.where(np.isfinite(readings), readings, logged)
+    return ((logged != values) & (np.isfinite(logged) | np.isfinite(values))).any(axis=1)
 
 
 def _refusal(series: Series, cause: str) -> ValueError:

@@ -1,6 +1,7 @@
 """Plays series through the service as live streams."""
 
 import time
+from collections import Counter
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from multiprocessing.pool import ThreadPool
@@ -9,7 +10,10 @@ from typing import Any
 import numpy as np
 
 from monitor.client.http import Client, UnknownStreamError
-from monitor.client.overlap import ADVICE, already_sent
+from monitor.client.overlap import ADVICE, NEW, Overlap, overlap
+from monitor.detectors import DETECTORS, detector
+from monitor.detectors.times import NO_TIMES
+from monitor.detectors.warmup import TRAIN, short_warmup
 from offline_eval.series import Series
 
 BATCH = 100_000  # values in a request: under 5 MB with their timestamps
@@ -22,9 +26,15 @@ class Playback:
     """A series on its way into the stream of its name."""
 
     series: Series
-    offset: int  # the index that its first sample has in the stream
-    skipped: int  # its samples that the stream already held
-    sent: int  # those included
+    overlap: Overlap
+    sent: int = 0  # samples that the stream holds by now
+    skipped: int = 0  # of those, the ones that it held before
+    late: int = 0  # and the ones that came too late to be scored
+    shortened: bool = False  # whether its warm-up is, to fit the series
+
+    @property
+    def offset(self) -> int:
+        return self.overlap.offset
 
 
 def replay(
@@ -36,16 +46,19 @@ def replay(
 ) -> list[Playback]:
     """Sends each series, and returns when all is scored. Run again, it sends only what the service lacks.
 
-    `rate` is in samples a second for each stream; None is flat out. `advance` is told
+    `rate` is in samples a second for each stream; None is as fast as can be. `advance` is told
     of each batch of samples that the service has acknowledged.
     """
     given = settings or {}
-    done = []
+    done, parts = [], Counter(one.name for one in series)
     with ThreadPool(CONNECTIONS) as pool:  # its threads, unlike an executor's, do not hold up Ctrl-C
         for wave in _waves(series):
             # Every stream is checked before any is changed.
             playbacks = pool.map(lambda one: _plan(client, one, given), wave)
             pool.map(lambda playback: _configure(client, playback, given), playbacks)
+            pool.map(
+                lambda one: _shorten_warmup(client, one), [p for p in playbacks if parts[p.series.name] == 1]
+            )
             advance(sum(playback.skipped for playback in playbacks))
             for due in _rounds(playbacks, rate):
                 for samples in pool.imap_unordered(lambda turn: _send(client, *turn), due):
@@ -87,31 +100,48 @@ def _waves(series: list[Series]) -> list[list[Series]]:
 def _configure(client: Client, playback: Playback, given: dict[str, Any]) -> None:
     series = playback.series
     settings = ({"train": series.train} if series.train else {}) | given
-    if settings and not playback.skipped:
+    if settings and not playback.overlap.length:
         client.configure(series.name, **settings)
 
 
+def _shorten_warmup(client: Client, playback: Playback) -> None:
+    """A new stream with the default warm-up gets a shorter one, if its series would end within that."""
+    series = playback.series
+    times = NO_TIMES if series.timestamps is None else series.timestamps
+    if playback.overlap != NEW or not short_warmup(series.values, times, 1):
+        return
+    stream = client.configure(series.name)
+    least = detector(stream["detector"]).min_warmup if stream["detector"] in DETECTORS else 1
+    train = short_warmup(series.values, times, least)
+    if (stream["train"], stream["origins"]["train"]) == (TRAIN, "default") and train and train < len(series):
+        client.configure(series.name, train=train)
+        playback.shortened = True
+
+
 def _plan(client: Client, series: Series, given: dict[str, Any]) -> Playback:
+    if series.timestamps is None and isinstance(given.get("train"), str):
+        raise ValueError(f"{series.name!r} has no timestamps, so its warm-up cannot be {given['train']}")
     try:
         stream = scored(client, series.name)
     except UnknownStreamError:
-        return Playback(series, 0, 0, 0)
+        return Playback(series, NEW)
     if not (samples := stream["samples"]):
-        return Playback(series, 0, 0, 0)
+        return Playback(series, NEW)
     width, names = series.values.shape[1], stream["channel_names"]
     if stream["channels"] != width or (names and series.channels and names != list(series.channels)):
         raise ValueError(
             f"the stream {series.name!r} has the channels {names or stream['channels']}, "
             f"and the file has {list(series.channels or ()) or width}. {ADVICE}"
         )
-    skipped, offset = already_sent(client, series, samples)
+    shared = overlap(client, series, samples)
     for name, value in given.items():
-        if skipped and stream[name] != value:
+        if shared.length and stream[name] != (stream[name] | value if name == "options" else value):
             raise ValueError(
                 f"the stream {series.name!r} already holds this series, with {name} {stream[name]} "
                 f"and not {value}. {ADVICE}"
             )
-    return Playback(series, offset, skipped, skipped)
+    held = shared.length if shared.exact else 0
+    return Playback(series, shared, sent=held, skipped=held)
 
 
 def _rounds(playbacks: list[Playback], rate: float | None) -> Iterator[list[tuple[Playback, int]]]:
@@ -122,7 +152,7 @@ def _rounds(playbacks: list[Playback], rate: float | None) -> Iterator[list[tupl
         due = []
         for playback in playing:
             length, width = playback.series.values.shape
-            allowed = playback.skipped + 1 + int((now - began) * rate) if rate else length
+            allowed = playback.overlap.length + 1 + int((now - began) * rate) if rate else length
             if (stop := min(allowed, length, playback.sent + max(BATCH // width, 1))) > playback.sent:
                 due.append((playback, stop))
         yield due
@@ -131,13 +161,21 @@ def _rounds(playbacks: list[Playback], rate: float | None) -> Iterator[list[tupl
 
 
 def _send(client: Client, playback: Playback, stop: int) -> int:
-    series, batch = playback.series, slice(playback.sent, stop)
+    # Within the overlap only the service can tell late samples from repeats, which it does by their times.
+    by_time = playback.sent < playback.overlap.length
+    series, batch = (
+        playback.series,
+        slice(playback.sent, min(stop, playback.overlap.length) if by_time else stop),
+    )
     rows = np.ascontiguousarray(series.values[batch], np.float64)
     values = rows.ravel() if rows.shape[1] == 1 else rows
     fields: dict[str, Any] = {"channels": series.channels} if series.channels else {}
     if series.timestamps is not None:
         seconds, rest = np.divmod(series.timestamps[batch], 10**9)
         fields["timestamps"] = seconds + rest / 1e9 if rest.any() else seconds
-    client.post(series.name, values, playback.offset + batch.start, **fields)
-    playback.sent = stop
+    reply = client.post(series.name, values, None if by_time else playback.offset + batch.start, **fields)
+    if by_time:
+        playback.late += reply["late"]
+        playback.skipped += reply["skipped"]
+    playback.sent = batch.stop
     return len(values)

@@ -77,3 +77,52 @@ def test_series_scored_at_once_come_out_as_they_do_one_by_one(tmp_path, detector
     assert together.stdout == alone.stdout
     assert together.stdout.count("\n") == 1 + len(tags) - 50
     assert (together.exit_code, "Failed: 's2'" in together.stderr) == (1, True)
+
+
+def test_the_command_says_how_it_read_the_file_and_what_each_alert_saw(plant):
+    result = score(plant, "--column", "flow")
+    assert result.stderr.startswith(
+        "Read plant.csv, rows 2 to 401; time: 'time'; values: 'flow'; labels: 'label'"
+    )
+    assert "warm-up 200, shortened" in result.stdout
+    alert = next(alert for alert in monitor.score(VALUES[:, 1], 200, "spc").alerts if alert.fired == 300)
+    assert any(alert.severity in line and alert.summary in line for line in result.stdout.splitlines())
+
+
+def test_an_entity_of_one_row_is_named_and_fails_nothing(tmp_path):
+    write_table(tmp_path / "ha.csv", {"entity_id": ["old"] * 399 + ["new"], "state": VALUES[:, 0]})
+    result = score(tmp_path / "ha.csv")
+    assert (result.exit_code, "'new' has 1 sample" in result.stderr) == (0, True)
+    assert "old: 399 samples" in result.stdout
+
+
+def test_a_users_column_named_score_is_scored(tmp_path):
+    write_table(tmp_path / "game.csv", {"score": VALUES[:, 0], "load": VALUES[:, 1]})
+    assert all(f"{name}: 400 samples" in score(tmp_path / "game.csv").stdout for name in ("score", "load"))
+
+
+def test_a_class_in_the_current_folder_gets_its_options(plant, monkeypatch):
+    plant.with_name("scaled.py").write_text(
+        "class Scaled:\n"
+        "    def __init__(self, threshold): self.by = threshold\n"
+        "    def fit(self, values): pass\n"
+        "    def update(self, values): return abs(values[:, 0]) / self.by\n"
+    )
+    monkeypatch.chdir(plant.parent)
+    score(plant, "--detector", "scaled:Scaled", "--option", "threshold=8", "--train", 100, "--out", "out.csv")
+    assert_array_equal(read("out.csv")[1].scores[100:], abs(VALUES[100:, 1]) / 8)
+
+
+@pytest.mark.parametrize(
+    ("arguments", "cause"),
+    [
+        (["--option", "window"], "NAME=VALUE"),
+        (["--option", "colour=red"], "spc has no option colour"),
+        (["--train", "7 days"], "a number of samples or a duration"),
+        (["--min", 2, "--max", 1], "above max"),
+    ],
+)
+def test_a_wrong_setting_is_refused_with_the_cause(plant, arguments, cause):
+    result = score(plant, *arguments)
+    assert result.exit_code
+    assert cause in result.stderr

@@ -12,6 +12,13 @@ def service(tmp_path_factory):
         yield served
 
 
+@pytest.fixture(scope="package")
+def untouched(tmp_path_factory):
+    """The client of a service with default settings."""
+    with Served(tmp_path_factory.mktemp("defaults")) as served, Client(served.url) as client:
+        yield client
+
+
 @pytest.fixture
 def client(service):
     with Client(service.url) as client:

@@ -4,10 +4,13 @@ from types import SimpleNamespace
 
 import numpy as np
 import pytest
+from click.testing import CliRunner
 from numpy.testing import assert_array_equal
+from pyarrow import parquet
 from sklearn.metrics import roc_auc_score
 
 import monitor
+from monitor.cli import main
 from monitor.client import replay as replaying
 from monitor.client.replay import replay
 from offline_eval.readers import ReadOptions, read, write_table
@@ -101,6 +104,62 @@ def test_next_months_export_is_appended_by_time_even_if_it_overlaps(client):
     assert_array_equal(logged(client, "months")[0], minutes("", 0, 950).values)
 
 
+def test_samples_that_the_stream_lacks_are_kept_as_late_and_counted_apart_from_repeats(run, client, tmp_path):
+    replay(client, [minutes("backlog", 100, 400)])
+    whole = minutes("", 0, 450)
+    write_table(tmp_path / "backlog.csv", {"time": whole.timestamps, "value": whole.values[:, 0]})
+    assert "300 were there already, 100 came late" in run("replay", tmp_path / "backlog.csv")
+    again = run("replay", tmp_path / "backlog.csv")
+    assert ("450 were there already" in again, "came late" in again) == (True, False)
+    assert_array_equal(logged(client, "backlog")[0], whole.values[100:])
+
+
+def test_a_counters_file_can_be_replayed_twice(client):
+    series = replace(minutes("meter", 0, 200), values=np.arange(200.0)[:, None] ** 2)
+    client.configure("meter", counter=True)
+    assert [replay(client, [series])[0].skipped for _ in range(2)] == [0, 200]
+
+
+def test_a_replay_that_ends_during_a_fault_leaves_no_open_alert(client):
+    replay(client, [minutes("cut short", 0, 251)])
+    assert client.alerts("cut short")[0]["end"] == 250
+    assert not client.alerts("cut short", active=True)
+
+
+@pytest.mark.parametrize(
+    ("rows", "settings", "warmup"),
+    [
+        (600, [], "warm-up 168"),
+        (160, [], "warm-up 80, shortened"),
+        (
+            600,
+            ["--train", "10d", "--max", 102.5, "--detector", "matrix_profile", "--option", "window=8"],
+            "warm-up 240",
+        ),
+    ],
+)
+def test_library_command_and_service_give_a_file_the_same_scores(untouched, tmp_path, rows, settings, warmup):
+    name, hours = f"hourly-{rows}-{len(settings)}", np.arange(rows)
+    values = np.random.default_rng(0).normal(100 + 2 * np.sin(hours * np.pi / 12), 0.3) - 9 * (hours == 110)
+    times = (YEAR + hours * 3600 * 10**9).view("M8[ns]")
+    write_table(file := tmp_path / f"{name}.csv", {"time": times, "value": values})
+    given = {"detector": "matrix_profile", "window": 8, "max": 102.5} if settings else {}
+    expected = monitor.score(values, int(warmup[8:11].strip(",")), timestamps=times, **given)
+
+    scored, replayed = (
+        CliRunner().invoke(main, list(map(str, [*command, file, *settings])), catch_exceptions=False).stdout
+        for command in (["score", "--out", tmp_path / "scores.parquet"], ["replay", "--url", untouched.url])
+    )
+    for printed in (scored, replayed):
+        assert warmup in printed
+        assert all(alert.summary in printed for alert in expected.alerts[:20])
+    written, log = parquet.read_table(tmp_path / "scores.parquet"), untouched.rows(name)
+    assert_array_equal(written["score"], expected.score)
+    assert_array_equal(log["score"], expected.score)
+    for edge in ("expected", "lower", "upper"):
+        assert_array_equal(written[edge], getattr(expected, edge))
+
+
 def test_files_of_one_stream_are_played_from_the_oldest_on(client):
     replay(client, [minutes("files", 300, 600), minutes("files", 0, 300)])
     assert_array_equal(logged(client, "files")[0], minutes("", 0, 600).values)
@@ -110,7 +169,7 @@ def test_files_of_one_stream_are_played_from_the_oldest_on(client):
     ("second", "settings", "cause"),
     [
         (minutes("", 400, 700, timed=False), {}, "without timestamps the file cannot be appended"),
-        (minutes("", 0, 500), {}, "starts before the stream's last sample"),
+        (minutes("", 0, 100), {}, "shares no time with it"),
         (replace(minutes("", 300, 600), values=np.ones((300, 1))), {}, "though their times overlap"),
         (Series("", np.ones((5, 2))), {}, "has the channels 1, and the file has 2"),
         (minutes("", 100, 400), {"detector": "mlp"}, "with detector spc and not mlp"),
@@ -147,7 +206,7 @@ def test_the_command_shows_alerts_beside_labels_and_keeps_names_as_text(run, tmp
     write_table(tmp_path / "a.csv", {"[red]a/../b": series.values[:, 0], "b": np.ones(600), "label": labels})
     printed = run("replay", tmp_path / "a.csv", "--only", "[red]a/../b", "--threshold", 3)
     assert "[red]a/../b: 600 samples (spc, warm-up 100): 1 alert, 0 false; caught 1 of 2 labelled" in printed
-    assert [line.split()[:2] for line in printed.splitlines()[3:5]] == [
+    assert [line.split()[:2] for line in printed.splitlines()[4:6]] == [
         ["250-250", "anomaly"],
         ["500-500", "missed"],
     ]
