@@ -5,7 +5,6 @@ from collections.abc import Callable
 import msgspec
 
 from monitor.alerts.notes import SILENT
-from monitor.alerts.severity import severity
 from monitor.engine.definition import Definition
 from monitor.engine.events import Alerts
 from monitor.storage.folder import describe_alerts
@@ -25,8 +24,8 @@ class Announcer:
 
     def news_among(self, alerts: Alerts) -> Alerts:
         """An open alert changes with nearly every sample, so most are not worth describing."""
-        streams, episodes = alerts
-        silent, levels = episodes["kind"] == SILENT, severity(episodes).tolist()
+        streams, episodes, _ = alerts
+        silent, levels = episodes["kind"] == SILENT, episodes["severity"].tolist()
         ids = zip(streams.tolist(), episodes["fired"].tolist(), silent.tolist(), strict=True)
         news = []
         for row, (id_, level, is_open) in enumerate(zip(ids, levels, episodes["open"].tolist(), strict=True)):

@@ -230,8 +230,9 @@ class KafkaJournal:
             sources, some = zip(*alike, strict=True)
             outcome = self._apply_next(Batch.of(arrived * 1_000_000, some), end_of(sources[-1]))
             failed = isinstance(outcome, Exception)
-            for run, reason in enumerate([str(outcome)] * len(some)) if failed else outcome.reasons.items():
-                self._host.set_aside(sources[run], reason)
+            reasons = dict.fromkeys(range(len(some)), str(outcome)) if failed else outcome.reasons
+            for position, reason in reasons.items():
+                self._host.set_aside(sources[position], reason)
 
     def _decode(self, message: Message) -> Run | None:
         try:

@@ -23,7 +23,7 @@ from monitor.cluster.kafka import Kafka, Seldom, read_properties
 from monitor.cluster.membership import COMMIT, Membership, NotOwnerError, Tenure
 from monitor.cluster.messages import PART
 from monitor.cluster.outbox import Outbox
-from monitor.cluster.partition import Partition
+from monitor.cluster.partition import Partition, open_copy
 from monitor.cluster.peers import MovedError, Peers
 from monitor.cluster.routing import partition_of
 from monitor.cluster.store import MANIFEST, POINTER, Manifest, absolute, open_store
@@ -33,6 +33,7 @@ from monitor.engine.settings import Rules
 from monitor.service.config import Config
 from monitor.service.node import Node
 from monitor.shard.shard import Shard
+from monitor.storage.folder import Folder
 from monitor.storage.store import LOG
 
 log = logging.getLogger(__name__)
@@ -173,7 +174,7 @@ class ClusterNode(Node):
             written = asyncio.gather(shard.submit(self._rules()), return_exceptions=True)
             await asyncio.wait([written, ending], return_when=asyncio.FIRST_COMPLETED)  # type: ignore[type-var]
             if not ending.done() and written.result() == [None]:
-                shard.reset_counters()
+                await self._in_thread(shard.reset_counters)
                 return True
             await asyncio.wait([ending], timeout=RETRY)
         return False
@@ -199,6 +200,13 @@ class ClusterNode(Node):
 
     def shard(self, name: str) -> Shard:
         return self.held(partition_of(name, self.partitions)).shard
+
+    def log_opener(self, name: str) -> Callable[[], Folder]:
+        partition = self.held(partition_of(name, self.partitions))
+        return functools.partial(open_copy, self._uri, partition.number, partition.folder)
+
+    def holds(self, name: str) -> bool:
+        return partition_of(name, self.partitions) in self._served
 
     def held(self, number: int) -> Partition:
         if number not in self._served:

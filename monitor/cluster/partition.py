@@ -4,15 +4,18 @@ import asyncio
 import sqlite3
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
+from pathlib import Path
 
 from monitor.cluster.announcer import Announcer
 from monitor.cluster.checkpoints import SNAPSHOTS, Checkpoints
 from monitor.cluster.journal import Host, KafkaJournal
 from monitor.cluster.membership import NotOwnerError
 from monitor.cluster.snapshots import SharedSnapshots
+from monitor.cluster.store import open_store
 from monitor.shard.clock import Clock
 from monitor.shard.errors import UnconfirmedError
 from monitor.shard.shard import Shard
+from monitor.storage.folder import Folder
 from monitor.storage.store import Store
 
 # How old a checkpoint may get: readers of the store see no further, and a new owner starts there. Since it
@@ -22,6 +25,11 @@ STREAMS_A_SECOND = 500
 # Partitions that scored without a break would take the cores that requests need. So no backlog would form,
 # and a step would fetch each stream's state from memory for a single sample.
 REST = 0.05  # seconds after a step
+
+
+def open_copy(uri: str, number: int, folder: Path) -> Folder:
+    """A partition's log, read-only, from its owner's working copy and the store."""
+    return Folder(Store(folder, open_store(uri).section("scores", number), writable=False))
 
 
 class Partition:
@@ -37,6 +45,7 @@ class Partition:
         loop: asyncio.AbstractEventLoop,
     ) -> None:
         self.number, self._checkpoints, self._commit = number, checkpoints, commit
+        self.folder = checkpoints.folder
         self.requests = 0  # being answered
         self._published: int | None = None  # the last checkpoint's position, unless publishing it failed
         self.journal = KafkaJournal(host, number, self._publish)

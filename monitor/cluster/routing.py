@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from monitor.cluster.murmur import partition_keys
-from monitor.detectors.base import MAX_CHANNELS
+from monitor.detectors.inputs import MAX_CHANNELS
 from monitor.engine.admission import Outcome
 from monitor.engine.admission_state import RECEIPT, TIMED
 from monitor.engine.batch import Batch, Names
@@ -51,6 +51,8 @@ def split(batch: Batch, partitions: int) -> dict[int, Part]:
         part = Batch.named(batch.received, names, counts[runs], batch.flags[runs], times, batch.values[rows])
         if len(batch.offsets):
             part.offsets = batch.offsets[runs]
+        if len(batch.sources):
+            part.sources = batch.sources[runs]
         for run, channel_names in batch.channel_names.items():
             if of_run[run] == number:
                 part.channel_names[int(np.searchsorted(runs, run))] = channel_names
@@ -71,16 +73,24 @@ def joined(batch: Batch, parts: dict[int, Part], outcomes: dict[int, Outcome]) -
 
 def check(batch: Batch) -> None:
     """Refuse a batch from another process unless its columns agree, since the kernels check no bounds."""
-    columns = batch.streams, batch.bounds, batch.flags, batch.offsets, batch.times, batch.values
+    columns = (
+        batch.streams,
+        batch.bounds,
+        batch.flags,
+        batch.offsets,
+        batch.times,
+        batch.values,
+        batch.sources,
+    )
     layout = [(column.dtype.str, column.ndim) for column in columns]
-    if layout != [("<i4", 1), ("<i4", 1), ("|u1", 1), ("<i8", 1), ("<i8", 1), ("<f8", 2)]:
+    if layout != [("<i4", 1), ("<i4", 1), ("|u1", 1), ("<i8", 1), ("<i8", 1), ("<f8", 2), ("<i4", 1)]:
         raise ValueError("the batch's columns have the wrong types")
     if isinstance(batch.names, Names):
         _check_names(batch.names)
     runs, (rows, channels) = len(batch.streams), batch.values.shape
     if not (
         len(batch.flags) == runs == len(batch.bounds) - 1
-        and len(batch.offsets) in (0, runs)
+        and {len(batch.offsets), len(batch.sources)} <= {0, runs}
         and (len(batch.times) == rows or not (len(batch.times) or (batch.flags & TIMED).any()))
         and 1 <= channels <= MAX_CHANNELS
         and (batch.bounds[0], batch.bounds[-1]) == (0, rows)

@@ -6,6 +6,8 @@ import logging
 import operator
 import shutil
 from collections import Counter
+from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 
 import filelock
@@ -13,13 +15,14 @@ import filelock
 from monitor.engine.admission import Outcome
 from monitor.engine.admission_state import SECOND
 from monitor.engine.batch import Batch
-from monitor.engine.catalog import Catalog
 from monitor.engine.records import Tick
 from monitor.service.config import Config
 from monitor.shard.clock import Clock
 from monitor.shard.errors import UnavailableError
 from monitor.shard.shard import Shard, open_shard
 from monitor.shard.view import Totals, View
+from monitor.storage.folder import Folder, open_folder
+from monitor.storage.segments import make_folder
 
 log = logging.getLogger(__name__)
 
@@ -34,7 +37,6 @@ class Node:
         self.config = config
         self.folder = Path(config.data_dir).resolve()
         self.shards: dict[int, Shard] = {}
-        self.catalog: Catalog | None = None  # of all streams, where one shard has them all for good
         self.directory: View | None = None  # numbers the streams, where one shard has them all for good
         self.disk_free = 0
         self.turned_away = 0  # requests answered with 503
@@ -46,7 +48,7 @@ class Node:
     def claim_folder(self) -> None:
         if self.folder.is_file():
             raise ValueError(f"the data folder {self.folder} is a file")
-        self.folder.mkdir(parents=True, exist_ok=True)
+        make_folder(self.folder)
         try:
             self._lock.acquire()
         except filelock.Timeout:
@@ -60,7 +62,6 @@ class Node:
         """Get ready for requests, which will come to `port`."""
         shard = await asyncio.to_thread(open_shard, self.folder, asyncio.get_running_loop(), self.clock)
         self.shards[0], self.directory = shard, shard.view
-        self.catalog = shard._catalog
         await self.configure(self.config)
         await asyncio.to_thread(shard.drain, CATCH_UP)
 
@@ -73,14 +74,22 @@ class Node:
         """The shard of a stream, whether or not the stream exists."""
         return self.shards[0]
 
+    def holds(self, name: str) -> bool:
+        """Whether a stream's shard is on this node just now."""
+        return True
+
     def view(self, name: str) -> View:
         return self.shard(name).view
+
+    def log_opener(self, name: str) -> Callable[[], Folder]:
+        """What opens the log that has a stream, read-only. It can be pickled for another process."""
+        return partial(open_folder, self.folder)
 
     def views(self) -> list[View]:
         return [shard.view for shard in list(self.shards.values())]
 
     def totals(self) -> Totals:
-        totals = Totals(0, 0, 0, 0, 0, 0, Counter(), Counter())
+        totals = Totals._make([0] * len(Totals._fields))._replace(states=Counter(), skipped=Counter())
         for view in self.views():
             totals = Totals._make(map(operator.add, totals, view.totals()))
         return totals
@@ -89,10 +98,6 @@ class Node:
     def backlog(self) -> int:
         """Values taken in but not yet scored."""
         return sum(shard.backlog for shard in list(self.shards.values()))
-
-    def name_of(self, batch: Batch, run: int) -> str:
-        """The stream of a run, in a batch that was given to `write`."""
-        return self.directory.name_of(batch, run) if self.directory else batch.names[~int(batch.streams[run])]
 
     async def write(self, batch: Batch) -> Outcome:
         """Store a batch of any streams, given by name or by their number in `catalog`."""
@@ -129,7 +134,7 @@ class Node:
             raise UnavailableError(trouble)
         if name is not None:
             shard, share = self.shard(name), self.config.max_backlog // 4
-            if shard.backlog > share and shard.view.backlog_of(name) > share:
+            if shard.backlog > share and shard.backlog_of(name) > share:
                 raise UnavailableError("this stream's share of the backlog is full")
 
     async def run(self) -> None:
@@ -144,7 +149,9 @@ class Node:
             if self.trouble() or not 0 < now - last < 5 * SECOND:  # a pause of ours, or a step of the clock
                 self.note_interruption()
             last, since = now, now - int((self.clock.elapsed() - self._interrupted) * SECOND)
-            for shard in list(self.shards.values()):
+            for shard in (shards := list(self.shards.values())):
                 if shard.crash:
                     raise RuntimeError("scoring has stopped") from shard.crash
                 await shard.maintain(Tick(now, since))
+                if self.backlog >= 0.9 * self.config.max_backlog:  # before all senders are turned away
+                    await asyncio.to_thread(shard.shed, self.config.max_backlog // (2 * len(shards)))

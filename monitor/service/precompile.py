@@ -16,6 +16,7 @@ from monitor.engine.catalog import Catalog
 from monitor.engine.orders import Fitted
 from monitor.engine.scorer import Scorer
 from monitor.engine.settings import Overrides
+from monitor.ingest import json_samples
 from monitor.ingest.line_protocol import LineProtocol
 from monitor.ingest.remote_write import RemoteWrite
 from monitor.jit.arrays import Floats
@@ -48,7 +49,8 @@ class SecondCompiler(event.Listener):
 def precompile() -> None:
     with closing(SecondCompiler()) as second, event.install_listener("numba:compile", second):
         LineProtocol().decode(b"measurement field=1")
-        RemoteWrite(0).decode(b"\0")  # an empty request
+        json_samples.decode("stream", b'{"values": [1], "timestamps": [1]}')
+        RemoteWrite().decode(b"\0")  # an empty request
         _score_streams()
 
 

@@ -5,9 +5,12 @@ from typing import Any
 
 import msgspec
 
+from monitor.alerts.episode import SEVERITIES
+from monitor.detectors.times import SECOND
 from monitor.engine.records import UnknownStreamError
 from monitor.service.listing import AlertsQuery, StreamsQuery
 from monitor.shard.shard import Shard
+from monitor.storage.alerts import AlertFilter
 
 Query = StreamsQuery | AlertsQuery
 Page = dict[str, Any]  # as the API gives it
@@ -35,13 +38,19 @@ def joined(pages: list[Page], query: Query) -> Page:
     }
 
 
+def _filter(query: AlertsQuery) -> AlertFilter:
+    since, until = (None if each is None else round(each * SECOND) for each in (query.since, query.until))
+    severities = [SEVERITIES.index(query.severity)] if query.severity else []
+    return AlertFilter(severities, since, until, query.search.split(), query.active)
+
+
 def page(shards: list[Shard], query: Query) -> Page:
     """A page of these shards' streams or alerts. For the alerts of one stream, `shards` is its shard."""
     if len(shards) != 1:
         return joined([page([shard], from_start(query)) for shard in shards], query)
     view = shards[0].view
     if isinstance(query, AlertsQuery):
-        alerts, total = view.alerts(query.stream, query.active, query.start, query.limit)
+        alerts, total = view.alerts(query.stream, _filter(query), query.start, query.limit)
         return {"alerts": alerts, "total": total}
     words, worst_first = query.search.casefold().split(), query.order == "worst"
     ranks = view.ranks() if worst_first else dict.fromkeys(view.names(), 0.0)

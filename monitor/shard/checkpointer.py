@@ -7,9 +7,8 @@ from typing import Any
 
 from monitor.shard.allocator import release_unused
 from monitor.shard.clock import Clock
-from monitor.shard.snapshotter import Snapshotter
-from monitor.storage.segments import Namer
-from monitor.storage.snapshots import Snapshot
+from monitor.shard.snapshotter import Changes, Snapshotter
+from monitor.shard.worker import Task
 from monitor.storage.store import Checkpoint, Store
 
 log = logging.getLogger(__name__)
@@ -27,11 +26,11 @@ class Checkpointer:
         self,
         store: Store,
         snapshotter: Snapshotter,
-        name_of: Namer,
+        on_scorer: Callable[[Task], None],
         secured: Callable[[Any], None],
         clock: Clock,
     ) -> None:
-        self._store, self._snapshotter, self._name_of = store, snapshotter, name_of
+        self._store, self._snapshotter, self._on_scorer = store, snapshotter, on_scorer
         self._secured, self._clock = secured, clock
         self.records = 0  # applied since the last checkpoint was started
         self._values = self._started = self._filed = 0  # in all; when the last was started; that one covers
@@ -50,7 +49,7 @@ class Checkpointer:
         return self._values - self._filed
 
     def count(self, values: int) -> None:
-        """A record has been applied."""
+        """A record has been applied, or late samples have been kept."""
         self._values += values
         self.records += 1
 
@@ -69,20 +68,15 @@ class Checkpointer:
         self._store.log.recent.cut()
         packed = self._thread.submit(checkpoint.packed)  # a task apart, so its tables are freed early
         moment = checkpoint.position, checkpoint.step, values
-        self._thread.submit(self._write, *moment, packed, *self._snapshotter.take())
+        self._thread.submit(self._write, *moment, packed, self._snapshotter.take())
 
     def _write(
-        self,
-        position: Any,
-        step: int,
-        values: int,
-        packed: Future[bytes],
-        snapshots: list[Snapshot],
-        discarded: set[int],
+        self, position: Any, step: int, values: int, packed: Future[bytes], snapshots: Changes
     ) -> None:
         try:
-            self._store.checkpoint(step, packed.result(), self._name_of)
-            self._snapshotter.save(snapshots, discarded)
+            self._store.checkpoint(step, packed.result())
+            self._snapshotter.save(snapshots)
+            self._on_scorer(lambda _: self._snapshotter.mark_saved(snapshots))
             self._secured(position)
             self._filed, self.trouble = values, None
         except Exception as error:  # the journal still has everything, and the next checkpoint tries again

@@ -6,12 +6,16 @@ import threading
 import time
 from collections import defaultdict, deque
 from collections.abc import Callable
+from concurrent.futures import Future
+from functools import partial
 from typing import Any
 
+from monitor.engine.admission import Outcome
 from monitor.engine.batch import Batch, Run
 from monitor.engine.records import Record
 from monitor.shard.clock import Clock
 from monitor.shard.errors import UnavailableError
+from monitor.shard.late import Unsettled
 
 # A commit and its scoring cost as much as ten small requests do, so a crowd of those waits for company.
 CROWD, SMALL, LINGER = 8, 2000, 0.004  # requests, values, seconds
@@ -22,6 +26,17 @@ Request = tuple[Item, asyncio.Future[Any]]
 
 def _weight(item: Item) -> int:
     return item.values.size if isinstance(item, (Run, Batch)) else 0
+
+
+def _resolve(requests: dict[int, Request], result: Any) -> None:
+    failed = isinstance(result, Exception)
+    for position, (item, future) in requests.items():
+        if future.cancelled():
+            continue
+        if failed:
+            future.set_exception(result)
+        else:
+            future.set_result((result, position) if type(item) is Run else result)
 
 
 class Intake:
@@ -97,12 +112,13 @@ class Intake:
 
     def _answer(self, groups: list[list[Request]], results: list[Any]) -> None:
         for group, result in zip(groups, results, strict=True):
-            failed = isinstance(result, Exception)
-            for position, (item, future) in enumerate(group):
-                self.pending -= _weight(item)
-                if future.cancelled():
-                    continue
-                if failed:
-                    future.set_exception(result)
-                else:
-                    future.set_result((result, position) if type(item) is Run else result)
+            self.pending -= sum(_weight(item) for item, _ in group)
+            requests = dict(enumerate(group))
+            if isinstance(result, Unsettled) and result.late:  # only requests with late rows wait for them
+                waiting = set(result.late.runs.tolist()) if type(group[0][0]) is Run else {0}
+                late = {position: requests.pop(position) for position in waiting}
+                result.settled.add_done_callback(partial(self._settled, late))
+            _resolve(requests, result)
+
+    def _settled(self, requests: dict[int, Request], outcome: Future[Outcome]) -> None:
+        self._loop.call_soon_threadsafe(_resolve, requests, outcome.result())

@@ -1,44 +1,49 @@
 """One journal with its engine and its store. A cluster has one for each partition.
 
-event loop ─► intake ─► journal ─► catalog ─► worker ─► store ◄─ checkpointer, compactor
-                        commit     admit,     score  ▲    │
-                                   answer            └─ fitter
+event loop ─► intake ─► journal ─► catalog ───────────► worker ─► store ◄─ checkpointer, compactor
+                        commit     admit,  └─► late ─►  score  ▲    │
+                                   answer      samples         └─ fitter, users' detectors
 """
 
 import asyncio
 import functools
 import logging
+import sqlite3
 import threading
 import time
-from collections import Counter
 from collections.abc import Sequence
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
+from monitor.detectors.times import SECOND
 from monitor.engine import admission, commands
+from monitor.engine.admission import Outcome
 from monitor.engine.batch import Batch, Names
 from monitor.engine.catalog import Catalog
 from monitor.engine.chores import due_chores
 from monitor.engine.definition import Definition
 from monitor.engine.lifecycle import open_silences
-from monitor.engine.records import Record, Relearn, Tick
+from monitor.engine.records import LimitError, Record, Relearn, Tick
 from monitor.engine.rows import Rows
 from monitor.engine.scorer import STEP_VALUES, Scorer
 from monitor.engine.settings import Rules
+from monitor.ingest.series import SeriesTable
 from monitor.jit.arrays import Floats, Ints
 from monitor.shard.alert_writer import AlertWriter
 from monitor.shard.archives import StoredArchives
 from monitor.shard.checkpointer import CHECKPOINT_SECONDS, CHECKPOINT_VALUES, Checkpointer
 from monitor.shard.clock import Clock
 from monitor.shard.compactor import Compactor
-from monitor.shard.directory import Directory
 from monitor.shard.errors import UnavailableError, UnconfirmedError
-from monitor.shard.fitter import LOST
 from monitor.shard.intake import Intake, Item
+from monitor.shard.late import LateSamples
+from monitor.shard.rebuilding import LOST
+from monitor.shard.retries import Retries
 from monitor.shard.snapshotter import Snapshotter
-from monitor.shard.view import View
+from monitor.shard.view import Counts, View
 from monitor.shard.worker import AlertSink, Worker
 from monitor.storage.database import DISK_ERRORS
 from monitor.storage.journal import Journal, SqliteJournal
@@ -53,7 +58,7 @@ UNFILED = 16 * CHECKPOINT_VALUES  # beyond this, checkpoints are not keeping up
 def open_shard(folder: Path, loop: asyncio.AbstractEventLoop, clock: Clock) -> "Shard":
     """The shard of a data folder."""
     journal = SqliteJournal(folder / "journal.db")
-    return Shard(journal, Store(folder), Snapshots(folder / "snapshots.db"), loop, clock)
+    return Shard(journal, Store(folder, clock=clock.elapsed), Snapshots(folder / "snapshots.db"), loop, clock)
 
 
 class Shard:
@@ -79,35 +84,36 @@ class Shard:
         self._applying = threading.Lock()  # held by whoever changes or reads the catalog
         self._watchers: list[asyncio.Future[None]] = []
         self._roused = threading.Event()
-        self._skipped: Counter[str] = Counter()
-        self._admitted = 0  # values since the start
+        self._clock, self._counts, self._retries = clock, Counts(), Retries()
 
         checkpoint, definitions = store.recover()
         self._archives = StoredArchives(store.streams)
         self._position: Any = checkpoint.position if checkpoint else 0
-        catalog = self._catalog = Catalog(
-            self._archives, checkpoint and checkpoint.catalog, definitions, store.streams.next_number()
-        )
-        self._scorer = Scorer(
-            definitions, checkpoint and checkpoint.scorer, lambda: catalog.rules.max_memory - catalog.overhead
-        )
+        images = (checkpoint.catalog, checkpoint.scorer) if checkpoint else (None, None)
+        catalog = self._catalog = Catalog(self._archives, images[0], definitions, store.streams.next_number())
+        self._scorer = Scorer(definitions, images[1], lambda: catalog.rules.max_memory - catalog.overhead)
         if checkpoint:
             self._scorer.output.alerts += [self._scorer.open_alerts(), open_silences(catalog)]
-            self._admitted = sum(e.values.size for e in checkpoint.scorer.parked if isinstance(e, Rows))
 
         self.view = View(
-            catalog, self._archives, self._applying, self._scorer, store, snapshots, self._skipped
+            catalog, self._archives, self._applying, self._scorer, store, snapshots, self._counts
         )
-        self._directory = Directory(self._catalog)
+        self._directory = SeriesTable(self.view)
         self._snapshotter = Snapshotter(self._scorer, snapshots)
-        self._checkpointer = Checkpointer(store, self._snapshotter, self.view.name, journal.trim, clock)
-        self._compactor = Compactor(store, self.view, self._snapshotter.urgent.extend)
+        with suppress(sqlite3.DatabaseError):  # the next use reports a damaged table
+            self._snapshotter.discard_newer(catalog.next_number)
         self._alert_writer = AlertWriter(store)
         step, sinks = checkpoint.step if checkpoint else 0, [self._alert_writer, *sinks]
         self._worker = Worker(self._scorer, step, store, snapshots, self._snapshotter, sinks, self._stepped)
+        self._late = LateSamples(store, self._applying, self._worker.unlogged, self._keep_late)
+        self._checkpointer = Checkpointer(store, self._snapshotter, self._worker.put, journal.trim, clock)
+        self._compactor = Compactor(store, self.view, self._snapshotter.urgent.extend, clock)
         self._intake = Intake(self._commit, loop, clock)
         self._worker.start()
         try:
+            with self._applying:
+                for rows in checkpoint.late if checkpoint else []:
+                    self._late.check(rows)
             journal.follow(self._position, self._apply)
         except BaseException:
             self.close(save=False)
@@ -121,6 +127,7 @@ class Shard:
         self._rest = 0.0
         self._roused.set()
         self._intake.close()
+        self._late.close()
         self.drain(patience)
         self._worker.stop_fitting()
         with self._applying:
@@ -145,8 +152,9 @@ class Shard:
 
     def reset_counters(self) -> None:
         """What was replayed had been counted before."""
+        self._late.drain()
         with self._applying:
-            self._skipped.clear()
+            self._counts.reset()
 
     @property
     def rules(self) -> Rules:
@@ -160,7 +168,7 @@ class Shard:
     @property
     def unscored(self) -> int:
         """Values admitted but not yet scored."""
-        return self._admitted - self._worker.logged
+        return self._late.values + self._worker.unscored
 
     @property
     def backlog(self) -> int:
@@ -176,6 +184,19 @@ class Shard:
         """Why samples cannot be stored just now."""
         behind = self._checkpointer.trouble or "writing the score log has fallen behind"
         return self._worker.trouble or (behind if self.overfull else None)
+
+    def backlog_of(self, name: str) -> int:
+        """A stream's unscored values; while a user's detector is busy with it, those of all such streams."""
+        busy, (number,) = self._worker.user_detectors.busy(), self.view.numbers([name])
+        return int(self.view.backlogs(list(busy) if number in busy else [number]).sum())
+
+    def shed(self, most: int) -> None:
+        """Fail the streams that users' detectors are furthest behind with, until `most` values are left."""
+        busy = self._worker.user_detectors.busy()
+        backlogs, jobs = self.view.backlogs(list(busy)), list(busy.values())
+        order = np.argsort(backlogs)
+        for position in order[np.cumsum(backlogs[order]) > most].tolist():
+            self._worker.user_detectors.give_up(jobs[position])
 
     def submit(self, item: Item) -> asyncio.Future[Any]:
         """Journal and apply a run or a record. See `Intake` for the result."""
@@ -197,20 +218,20 @@ class Shard:
         with self._applying:
             try:
                 result = self._interpret(record)
-            except (ValueError, LookupError) as refusal:
-                result = refusal
+            except Exception as error:
+                result = self._explain(record, error)
             self._position, events = position, self._catalog.events
-            values = sum(event.values.size for event in events if isinstance(event, Rows))
-            self._admitted += values
-            self._checkpointer.count(values)
+            self._checkpointer.count(sum(event.values.size for event in events if isinstance(event, Rows)))
             for event in events:
                 self._worker.put(event)
             if left := self._archives.follow(events):
                 self._worker.put(functools.partial(self._archived, left))
             events.clear()
+            if isinstance(result, Outcome) and result.late:  # now that the rows before them are on their way
+                result = self._late.settle(result)
             if not self._checkpointer.busy and self._checkpointer.is_due(self._catalog.active):
                 self._cut()
-        if self._rest and self.unscored >= STEP_VALUES:
+        if self._rest and self._worker.unscored >= STEP_VALUES:
             self._roused.set()
         return result
 
@@ -219,8 +240,28 @@ class Shard:
             record = self._directory.numbered(record)
         outcome = commands.apply(self._catalog, record)
         if outcome and outcome.accepted < len(outcome.indices):
-            self._skipped.update(outcome.skipped())
+            skipped = outcome.skipped()
+            skipped["repeat"] -= len(outcome.late.runs) if outcome.late else 0  # that is not known yet
+            self._counts.skipped.update(skipped)
+            if skipped["limit"]:
+                self._counts.refused_at = self._clock.now() / SECOND
         return outcome
+
+    def _explain(self, record: Record, error: Exception) -> Exception:
+        """A command may be refused. A batch holds many requests, and nothing in it can be their fault."""
+        if isinstance(error, LimitError):
+            self._counts.refused_at = self._clock.now() / SECOND
+        if isinstance(error, ValueError | LookupError) and not isinstance(record, Batch):
+            return error
+        log.error("a record of the journal could not be applied", exc_info=error)
+        return UnconfirmedError(f"the request was journalled, but could not be applied: {error}")
+
+    def _keep_late(self, new: Rows, repeats: int) -> None:
+        self._counts.late += new.size
+        self._counts.skipped["repeat"] += repeats
+        if new.size:
+            self._checkpointer.count(new.values.size)
+            self._worker.put(new)
 
     def _archived(self, left: list[Definition], _step: int) -> None:
         with self._applying:
@@ -229,9 +270,10 @@ class Shard:
     def _cut(self) -> None:
         """The catalog's half of a checkpoint travels in the scorer's queue, so both are of one moment."""
         position, catalog, values = self._position, self._catalog.image(), self._checkpointer.start()
+        late = self._late.waiting()
 
         def complete(step: int) -> None:
-            self._checkpointer.write(Checkpoint(position, step, catalog, self._scorer.image()), values)
+            self._checkpointer.write(Checkpoint(position, step, catalog, self._scorer.image(), late), values)
 
         self._worker.put(complete)
 
@@ -252,9 +294,13 @@ class Shard:
         if self._checkpointer.trouble or self._checkpointer.is_due(self._catalog.active):
             self.checkpoint()
         every = min(CHECKPOINT_SECONDS, (self.retention or np.inf) / 4)
-        self.checkpoint(every, always=bool(self._snapshotter.urgent))
+        self.checkpoint(every, always=self._snapshotter.is_waiting)
         self._compactor.start(self.retention)
-        records: list[Record] = [Relearn(s.name) for s, error in self.view.failures() if error == LOST]
+        failures = self.view.failures()
+        records: list[Record] = [Relearn(stream.name) for stream, error in failures if error == LOST]
+        failed = [stream.number for stream, error in failures if error != LOST]
+        if again := self._retries.due(failed, self._clock.elapsed()):
+            self._worker.retry(again)
         with self._applying, self._scorer.lock:
             return [*records, *due_chores(self._catalog, self._scorer, tick)]
 
@@ -262,7 +308,7 @@ class Shard:
         """A stream's scores at these indices, once it has them. NaN for -1, or a row that is not kept."""
         scores = np.full(len(indices), np.nan)
         if len(stored := indices[indices >= 0]):
-            stream, stop = self.view.find(name), int(stored.max()) + 1
+            stream, stop = await asyncio.to_thread(self.view.find, name), int(stored.max()) + 1
             await self._wait_scored(stream, stop)
             rows = await asyncio.to_thread(self.view.read, stream, int(stored.min()), stop)
             kept = np.isin(indices, rows.indices)
@@ -284,7 +330,7 @@ class Shard:
         self._roused.clear()
         if self._watchers:
             self._loop.call_soon_threadsafe(self._wake)
-        elif self._rest and self.unscored < STEP_VALUES:
+        elif self._rest and self._worker.unscored < STEP_VALUES:
             self._roused.wait(self._rest)
 
     def _wake(self) -> None:

@@ -1,8 +1,11 @@
 """All that others may read of a shard. Nothing else outside the engine knows how its tables are laid out."""
 
+import functools
 import threading
 from collections import Counter
 from collections.abc import Iterable
+from contextlib import suppress
+from dataclasses import dataclass, field
 from itertools import repeat
 from typing import Any, NamedTuple
 
@@ -11,18 +14,20 @@ import numpy as np
 from monitor.alerts.episode import EPISODE
 from monitor.detectors.times import SECOND
 from monitor.engine.admission_state import ADMISSION
-from monitor.engine.batch import Batch
 from monitor.engine.catalog import Catalog
 from monitor.engine.counters import NEVER
 from monitor.engine.definition import Definition
 from monitor.engine.dispatch import DORMANT, FAILED, PROGRESS, SCORING, WAITING, WARMING
 from monitor.engine.events import Alerts
-from monitor.engine.lifecycle import open_silences
 from monitor.engine.records import UnknownStreamError
 from monitor.engine.rows import Numbers, Rows, with_fields
-from monitor.engine.scorer import COLUMNS, Scorer
+from monitor.engine.scorer import Scorer
+from monitor.engine.settings import needs
+from monitor.engine.table import StreamTable
 from monitor.jit.arrays import Flags, Floats, Ints, Records
 from monitor.shard.archives import StoredArchives
+from monitor.storage.alerts import AlertFilter
+from monitor.storage.database import DISK_ERRORS
 from monitor.storage.folder import Folder, describe_alerts
 from monitor.storage.snapshots import Snapshots
 from monitor.storage.store import Store
@@ -31,15 +36,30 @@ _STATES = {WARMING: "warming", WAITING: "fitting", SCORING: "scoring", DORMANT: 
 STATES = ("warming", "fitting", "scoring", "failed", "expired")
 
 
+@dataclass
+class Counts:
+    """What has happened since the start. It is written under the catalog's lock."""
+
+    skipped: Counter[str] = field(default_factory=Counter)
+    late: int = 0
+    refused_at: float | None = None
+
+    def reset(self) -> None:
+        self.skipped, self.late, self.refused_at = Counter(), 0, None
+
+
 class Totals(NamedTuple):
     """A shard's streams as a whole, or those of several shards."""
 
-    samples: int  # acknowledged
+    samples: int  # acknowledged, apart from
+    late: int  # those since the start that are kept without a score
     scored: int  # processed, warm-up included
     memory: int  # bytes
     max_memory: int
     max_streams: int
     snapshots_damaged: int
+    files_damaged: int  # of the score log
+    watched: int  # streams that are scoring, and have neither ended nor fallen silent
     states: Counter[str]  # streams in each of STATES
     skipped: Counter[str]  # samples since the start that were not stored, by reason
 
@@ -58,6 +78,28 @@ class Latest(NamedTuple):
     critical: Records  # and its newest critical one
 
 
+def _rows(table: StreamTable, column: str, numbers: Numbers) -> Records:
+    """Zeros for a stream that the table lacks: the scorer hears of one a moment after the catalog."""
+    rows = np.zeros(len(numbers), table[column].dtype)
+    known = np.flatnonzero((numbers >= 0) & (numbers < len(table.slot_of)))
+    known = known[table.slot_of[numbers[known]] >= 0]
+    rows[known] = table.rows(column, numbers[known])
+    return rows
+
+
+def _warmup(stream: Definition, progress: np.void) -> dict[str, Any]:
+    """How far a warm-up has come. It ends by its samples or by its span, but not without enough present."""
+    samples, lacking = int(progress["position"] - progress["start"]), max(int(progress["lacking"]), 0)
+    length, span = stream.warmup
+    done = max(samples / length, progress["elapsed"] / span if span else 0)
+    done = min(done, 1 - lacking / needs(stream.settings, 1)[0])
+    return {
+        "samples": samples,
+        "seconds": int(progress["elapsed"]) / SECOND if span else None,
+        "progress": float(done),
+    }
+
+
 class View:
     """Any thread may ask. A method may wait for a record to be applied, or read the disk."""
 
@@ -69,11 +111,11 @@ class View:
         scorer: Scorer,
         store: Store,
         snapshots: Snapshots,
-        skipped: Counter[str],
+        counts: Counts,
     ) -> None:
         self._catalog, self._applying, self._scorer = catalog, applying, scorer
         self._archives = archives
-        self._store, self._snapshots, self._skipped = store, snapshots, skipped
+        self._store, self._snapshots, self._counts = store, snapshots, counts
         self.folder = Folder(store)  # what has been logged, as a stopped service's data folder gives it
 
     @property
@@ -86,16 +128,14 @@ class View:
         """How many streams have not expired."""
         return self._catalog.active
 
+    @property
+    def refused_at(self) -> float | None:
+        """When, in Unix seconds, a stream was last refused at `max_streams` or `max_memory`."""
+        return self._counts.refused_at
+
     def numbers(self, names: Iterable[str]) -> list[int]:
         """The number by which a batch may name each of these streams, or -1 if it has to give the name."""
         return list(map(self._catalog.admitting.get, names, repeat(-1)))
-
-    def name_of(self, batch: Batch, run: int) -> str:
-        with self._applying:
-            return self._catalog.name_of(batch, run)
-
-    def name(self, number: int) -> str:
-        return self.definition(number).name
 
     def definition(self, number: int) -> Definition:
         with self._applying:
@@ -113,12 +153,11 @@ class View:
         with self._applying:
             return self._find(name)
 
-    def _scorer_rows(self, column: str, numbers: Numbers) -> Records:
-        """Under the scorer's lock. A stream that it has yet to hear of has zeros."""
-        table, rows = self._scorer.table, np.zeros(len(numbers), COLUMNS[column])
-        known = np.flatnonzero(numbers < len(table.slot_of))
-        known = known[table.slot_of[numbers[known]] >= 0]
-        rows[known] = table.rows(column, numbers[known])
+    def _progress(self, numbers: Numbers) -> Records:
+        """Under the scorer's lock. A stream whose rows are out with a user's detector is scoring."""
+        rows = _rows(self._scorer.table, "progress", numbers)
+        if lent := list(self._scorer._lent):
+            rows["phase"][np.isin(numbers, lent)] = SCORING
         return rows
 
     def scored(self, stream: Definition) -> int:
@@ -128,21 +167,21 @@ class View:
                 return int(self._scorer.progress_of(stream.number)["scored"])
         return int(stream.archived.progress["scored"][0]) if stream.archived else 0
 
-    def backlog_of(self, name: str) -> int:
-        """A stream's values that are admitted but not yet scored."""
-        with self._applying:
-            if name not in self._catalog.numbers:
-                return 0
-            stream = self._find(name)
-            samples = int(self._catalog.row(stream.number)["samples"])
-        return (samples - self.scored(stream)) * stream.channels
+    def backlogs(self, numbers: list[int]) -> Ints:
+        """Each stream's values that are admitted but not yet scored."""
+        with self._applying, self._scorer.lock:
+            streams = np.array(numbers, np.int32)
+            admitted, progress = (
+                _rows(self._catalog.table, "admission", streams),
+                _rows(self._scorer.table, "progress", streams),
+            )
+        return np.maximum(admitted["samples"] - progress["scored"], 0) * admitted["channels"]
 
     def read(self, stream: Definition, start: int, stop: int) -> Rows:
         """A stream's logged rows with indices from `start` up to `stop`."""
         return self._store.log.read_stream(stream, start, stop)
 
     def first_index(self, stream: Definition) -> int | None:
-        """A stream's oldest logged sample: retention may have removed those before it."""
         return self._store.log.first_index(stream)
 
     def describe(self, name: str) -> dict[str, Any]:
@@ -158,18 +197,21 @@ class View:
                 current = (
                     number in scorer.table and scorer.definitions[number].generation == stream.generation
                 )
-                (progress,), episode = (
-                    self._scorer_rows(column, numbers) for column in ("progress", "latest")
-                )
+                (progress,), episode = self._progress(numbers), _rows(scorer.table, "latest", numbers)
         state, alert = _STATES[int(progress["phase"])] if current else "warming", None
+        state, warmup = "expired" if admitted["expired"] else state, None
+        if state == "warming":
+            warmup = _warmup(stream, progress if current else np.zeros(1, PROGRESS)[0])
         if episode["open"][0]:
             (alert,) = describe_alerts(Alerts(numbers, episode), lambda _: stream)
         return stream.describe() | {
             "origins": rules.origins(stream.name, stream.overrides),
-            "state": "expired" if admitted["expired"] else state,
+            "state": state,
+            "warmup": warmup,
             "error": scorer.errors.get(number) if current else None,
             "ended": bool(admitted["ended"]),
             "silent": bool(admitted["silent_since"]),
+            "silence": ("critical" if admitted["pages"] else "warning") if admitted["silent_since"] else None,
             "samples": int(admitted["samples"]),
             "scored": int(progress["scored"]),
             "last_timestamp": None if admitted["last_time"] == NEVER else int(admitted["last_time"]) / SECOND,
@@ -197,7 +239,9 @@ class View:
             names = list(self._catalog.numbers)
             numbers = np.fromiter(self._catalog.numbers.values(), np.int32, len(names))
             admitted = self._catalog.table.rows("admission", numbers)
-            progress, latest = (self._scorer_rows(column, numbers) for column in ("progress", "latest"))
+            progress, latest = (
+                _rows(self._scorer.table, column, numbers) for column in ("progress", "latest")
+            )
         with np.errstate(invalid="ignore", divide="ignore"):
             ratio = np.nan_to_num(
                 np.where(latest["open"], latest["peak"], progress["score"]) / progress["threshold"]
@@ -208,23 +252,17 @@ class View:
         return dict(zip(names, (rank - 10 * admitted["ended"] * (rank < 2)).tolist(), strict=True))
 
     def alerts(
-        self, name: str | None, active: bool, start: int, limit: int
+        self, name: str | None, wanted: AlertFilter, start: int, limit: int
     ) -> tuple[list[dict[str, Any]], int]:
         """A page of one stream's alerts or of all, newest first, and how many there are."""
         number = None if name is None else self.find(name).number
-        if active:
-            found, total = self._open_alerts(number, slice(start, start + limit))
-        else:
-            found, total = self._store.history(number, start, limit)
-        return self.folder.complete(found, self.definition), total
+        found, total = self._store.history(number, start, limit, wanted)
+        return self.folder.complete(found, functools.cache(self.definition)), total
 
-    def _open_alerts(self, number: int | None, page: slice) -> tuple[Alerts, int]:
-        with self._applying, self._scorer.lock:
-            both = self._scorer.open_alerts(), open_silences(self._catalog)
-        streams, episodes = (np.concatenate([some[k] for some in both]) for k in range(2))
-        wanted = np.arange(len(streams)) if number is None else np.flatnonzero(streams == number)
-        chosen = wanted[np.argsort(-episodes["fired_at"][wanted], kind="stable")][page]
-        return Alerts(streams[chosen], episodes[chosen]), len(wanted)
+    def flush(self) -> None:
+        """Let other processes see every alert so far."""
+        with suppress(*DISK_ERRORS):
+            self._store.flush()
 
     def failures(self) -> list[tuple[Definition, str]]:
         """The streams whose detector has failed, and why."""
@@ -242,7 +280,7 @@ class View:
         with self._applying:
             table, definitions = self._catalog.table, self._catalog.definitions.copy()
             needed = np.full(self._catalog.next_number, np.iinfo(np.int64).max)
-            numbers = table.where(~table["admission"]["expired"])
+            numbers = table.where()  # an expired stream stays for long enough to get its snapshot
             needed[numbers] = table.rows("admission", numbers)["start"]
         for number, generation, position in self._snapshots.positions():
             if number in definitions and generation == definitions[number].generation:
@@ -252,22 +290,25 @@ class View:
     def totals(self) -> Totals:
         catalog, admitted = self._catalog, self._catalog.table
         with self._applying, self._scorer.lock:
-            progress, table = self._scorer.table["progress"], self._scorer.table
+            progress = self._scorer.table["progress"]
             active = admitted.where(~admitted["admission"]["expired"])
-            slots = table.slot_of[active[active < len(table.slot_of)]]
-            phases = progress["phase"][slots[slots >= 0]]
+            phases, rows = self._progress(active)["phase"], admitted.rows("admission", active)
+            sending = ~rows["ended"] & (rows["silent_since"] == 0)
             states = Counter(expired=len(catalog.numbers) - catalog.active + self._archives.count)
             for phase, state in _STATES.items():
                 states[state] += int(np.count_nonzero(phases == phase))
             return Totals(
                 samples=int(admitted["admission"]["samples"].sum()) + catalog.archived_samples,
                 scored=int(progress["scored"].sum()) + self._scorer.archived_samples,
+                late=self._counts.late,
                 memory=catalog.memory,
                 max_memory=catalog.rules.max_memory,
                 max_streams=catalog.rules.max_streams,
                 snapshots_damaged=self._snapshots.damaged,
+                files_damaged=len(self._store.log.damaged),
+                watched=int(np.count_nonzero(np.isin(phases, (SCORING, DORMANT)) & sending)),
                 states=states,
-                skipped=self._skipped.copy(),
+                skipped=self._counts.skipped.copy(),
             )
 
     def latest(self, quiet: int, since: int) -> Latest:

@@ -1,8 +1,7 @@
 import numpy as np
 
+from monitor.alerts.episode import CRITICAL, EPISODE
 from monitor.alerts.notes import SILENT
-from monitor.alerts.policy import EPISODE
-from monitor.alerts.severity import LONG
 from monitor.cluster.announcer import Announcer
 from monitor.engine.events import Alerts
 
@@ -23,6 +22,6 @@ def test_an_alert_is_news_as_it_opens_grows_more_severe_and_closes():
     assert told(stream=1)
     assert told(kind=SILENT)
     assert not told(above=3)
-    assert told(above=LONG)
-    assert not told(above=LONG + 1)
-    assert told(above=LONG + 1, open=False)
+    assert told(severity=CRITICAL)
+    assert not told(severity=CRITICAL, above=4)
+    assert told(severity=CRITICAL, above=4, open=False)

@@ -1,6 +1,5 @@
 """Engine, journal and log together, without HTTP."""
 
-import asyncio
 import shutil
 import sqlite3
 import threading
@@ -14,76 +13,18 @@ from numpy.testing import assert_array_equal
 
 import monitor
 from monitor.detectors import DETECTORS
-from monitor.engine.admission_state import SECOND, TIMED
+from monitor.detectors.times import SECOND
+from monitor.engine import commands
+from monitor.engine.admission_state import TIMED
 from monitor.engine.batch import Batch, Run
-from monitor.engine.records import Adjust, Delete, End, Relearn, Tick
-from monitor.engine.settings import Overrides, Rules
-from monitor.shard.clock import Clock
-from monitor.shard.errors import UnavailableError
-from monitor.shard.shard import open_shard
+from monitor.engine.records import Adjust, Delete, End, Relearn
+from monitor.shard.compactor import PINNED
+from monitor.shard.errors import UnavailableError, UnconfirmedError
 from monitor.storage import compaction
+from monitor.storage.alerts import EVERY
 from monitor.storage.folder import open_folder
 from tests.serving import wait_until
-
-TRAIN = 100
-RULES = Rules(Overrides(detector="spc", train=TRAIN))
-
-
-class Bench:
-    """A shard that can be stopped at a checkpoint, or without one as in a crash."""
-
-    def __init__(self, folder, runner):
-        self.folder, self.run, self.loop = folder, runner.run, runner.get_loop()
-        self.start()
-        self.submit(RULES)
-
-    def start(self):
-        self.shard = open_shard(self.folder, self.loop, Clock())
-        self.view = self.shard.view
-
-    def restart(self, crash=False):
-        self.shard.close(patience=0 if crash else 60, save=not crash)
-        self.start()
-
-    def submit(self, item):
-        async def submit():
-            return await self.shard.submit(item)
-
-        return self.run(submit())
-
-    def send(self, name, values):
-        return self.submit(Run(name, np.array(values, float).reshape(len(values), -1)))
-
-    def checkpoint(self):
-        self.shard.drain(60)
-        wait_until(lambda: self.shard.checkpoint() or self.shard._checkpointer.unfiled == 0)
-        wait_until(lambda: not self.shard._checkpointer.busy)
-
-    def maintain(self):
-        self.run(self.shard.maintain(Tick(time.time_ns(), 0)))
-
-    def describe(self, name):
-        return self.view.describe(name)
-
-    def scores(self, name):
-        self.shard.drain(60)
-        return self.view.folder.rows(name)["score"].to_numpy()
-
-
-@pytest.fixture
-def bench(tmp_path):
-    with asyncio.Runner() as runner:
-        running = Bench(tmp_path, runner)
-        yield running
-        running.shard.close()
-
-
-def noise(*shape):
-    return np.random.default_rng(1).normal(size=shape)
-
-
-def expected(values, train=TRAIN, detector="spc"):
-    return monitor.score(values, train=train, detector=detector).score
+from tests.shard.bench import TRAIN, expected, noise
 
 
 def test_two_thousand_one_row_streams_are_one_call_of_the_detector(bench, monkeypatch):
@@ -161,7 +102,7 @@ def test_a_stream_deleted_during_its_fit_leaves_no_alerts(bench, monkeypatch):
     wait_until(lambda: bench.view.folder.streams() == [] and bench.view.totals().scored == TRAIN)
     release.set()
     bench.shard.drain(60)
-    assert bench.view.alerts(None, False, 0, 10) == ([], 0)
+    assert bench.view.alerts(None, EVERY, 0, 10) == ([], 0)
 
 
 def test_another_process_sees_alerts_without_a_checkpoint(bench):
@@ -221,8 +162,8 @@ def test_a_damaged_file_of_the_log_is_reported_not_misread(bench):
     data = bytearray(path.read_bytes())
     data[len(data) // 2] ^= 1
     path.write_bytes(data)
-    with pytest.raises(OSError, match=f"{path.name} is damaged"):
-        bench.scores("pump")
+    assert len(bench.scores("pump")) == 0
+    assert bench.view.totals().files_damaged == 1
 
 
 def test_a_log_older_than_its_journal_is_refused(bench, tmp_path_factory):
@@ -268,22 +209,26 @@ def test_the_journal_keeps_rows_that_vanished_before_their_checkpoint(bench, dam
     bench.shard.drain(60)
     damage(*bench.folder.glob("recent/*"))
     bench.shard.checkpoint()
-    assert ".rows" in wait_until(lambda: bench.shard._checkpointer.trouble)
+    assert "recent" in wait_until(lambda: bench.shard._checkpointer.trouble)
     bench.restart()
     assert_array_equal(bench.scores("pump"), expected(noise(500)))
 
 
-def test_an_expired_stream_keeps_its_log_and_goes_on_where_it_was(bench):
+@pytest.mark.parametrize("crash", [False, True])
+def test_an_expired_stream_leaves_memory_and_resumes_from_a_snapshot_though_its_rows_are_gone(bench, crash):
     values = noise(600)
     bench.send("pump", values[:300])
-    bench.submit(End("pump", time.time_ns() - 7200 * SECOND))
-    bench.maintain()
     bench.checkpoint()
+    bench.restart(crash)
+    bench.shard.retention = 3600
+    bench.submit(End("pump", bench.clock.now()))
+    bench.pass_time(until=lambda: not bench.view.names() and len(bench.scores("pump")) == 0)
     assert bench.describe("pump")["state"] == "expired"
-    assert (bench.view.active, bench.shard._scorer._states) == (0, {})
+    assert (bench.view.totals().memory, bench.shard._scorer._states) == (0, {})
+    bench.restart(crash=True)
     bench.send("pump", values[300:])
-    assert_array_equal(bench.scores("pump"), expected(values))
-    assert bench.view.active == 1
+    assert_array_equal(bench.scores("pump"), expected(values)[300:])
+    assert (bench.view.active, bench.describe("pump")["generation"]) == (1, 0)
 
 
 def test_small_files_are_merged_without_changing_a_row(bench, monkeypatch):
@@ -303,16 +248,73 @@ def test_retention_removes_old_rows_but_none_that_a_stream_needs(bench):
     values = noise(900)
     bench.send("scoring", values[:600])
     bench.send("warming", values[:50])
-    bench.send("ended", values[:300])
-    bench.submit(End("ended", 0))
-    bench.checkpoint()
-    bench.shard.retention = 0.01
-    wait_until(lambda: bench.maintain() or len(bench.scores("scoring")) + len(bench.scores("ended")) == 0)
+    bench.shard.retention = 3600
+    bench.pass_time(until=lambda: len(bench.scores("scoring")) == 0, ticks=False)
     bench.restart(crash=True)
     bench.send("scoring", values[600:])
     bench.send("warming", values[50:])
     assert_array_equal(bench.scores("scoring"), expected(values)[600:])
     assert_array_equal(bench.scores("warming"), expected(values))
     assert bench.view.folder.rows("scoring", 0, 5)["index"].to_pylist() == [600, 601, 602, 603, 604]
-    bench.send("ended", [1])
-    wait_until(lambda: bench.maintain() or bench.describe("ended")["generation"] == 1)
+
+
+def test_a_warm_up_keeps_its_rows_for_a_bounded_time_and_then_does_with_the_rest(bench):
+    values = noise(300)
+    bench.send("pump", values[:30])
+    bench.checkpoint()
+    bench.shard.retention = 3600
+    bench.ahead += PINNED
+    bench.pass_time(until=lambda: len(bench.scores("pump")) == 0, ticks=False)
+    bench.send("pump", values[30:])
+    assert_array_equal(bench.scores("pump"), expected(values[30:], TRAIN - 30))
+
+
+def test_a_snapshot_that_could_not_be_saved_is_saved_by_the_next_checkpoint(bench, monkeypatch):
+    snapshots = bench.shard._snapshotter._snapshots
+    bench.send("pump", noise(3000))
+    bench.shard.drain(60)
+    with monkeypatch.context() as patch:
+        patch.setattr(snapshots, "save", lambda *_: 1 / 0)
+        bench.checkpoint()
+    assert snapshots.positions() == []
+    bench.checkpoint()
+    assert snapshots.positions() == [(0, 0, 3000)]
+
+
+def test_snapshots_that_are_newer_than_a_copied_folder_go_to_no_other_stream(bench, tmp_path_factory):
+    bench.shard.close()
+    copy = shutil.copytree(bench.folder, tmp_path_factory.mktemp("copy") / "data")
+    bench.start()
+    bench.send("first", 100 * noise(200))
+    bench.shard.close(60)
+    shutil.copy(bench.folder / "snapshots.db", copy)
+    bench.folder = copy
+    bench.start()
+    bench.send("second", noise(300))
+    bench.checkpoint()
+    bench.restart(crash=True)
+    bench.send("second", noise(400)[300:])
+    assert_array_equal(bench.scores("second"), expected(noise(400)))
+
+
+def test_a_request_that_cannot_be_journalled_fails_no_other_in_its_commit(bench):
+    good, bad, command = bench.submit_together(
+        Run("good", np.ones((1, 1))), Run("\ud800", np.ones((1, 1))), Adjust("other", {"train": 1 << 70})
+    )
+    assert good[0].accepted == bench.describe("good")["samples"] == 1
+    assert isinstance(bad, ValueError) and isinstance(command, Exception)
+
+
+def test_a_fault_in_applying_a_batch_is_blamed_on_no_request_and_stops_no_other_record(bench, monkeypatch):
+    monkeypatch.setattr(commands, "admit", lambda *_: int("a fault of ours"))
+    run, command = bench.submit_together(Run("pump", np.ones((1, 1))), Adjust("other", {}))
+    assert (type(run), command) == (UnconfirmedError, None)
+    assert bench.view.names() == ["other"]
+
+
+def test_a_warming_stream_tells_how_far_it_has_come(bench):
+    bench.send("pump", noise(TRAIN // 2))
+    bench.send("quantile", np.full(2 * TRAIN, np.nan))
+    bench.shard.drain(60)
+    assert bench.describe("pump")["warmup"] == {"samples": TRAIN // 2, "seconds": None, "progress": 0.5}
+    assert bench.describe("quantile")["warmup"]["progress"] == 0
