@@ -22,6 +22,7 @@ from monitor.engine.admission_state import (
     INVALID,
     PERHAPS_LATE,
     RECEIPT,
+    STANDBY,
     SUFFIX,
     TAKEN,
     TIMED,
@@ -37,7 +38,7 @@ from monitor.jit.arrays import Floats, Ints, Records
 MAX_AHEAD = 86_400 * SECOND
 MAX_IGNORED = 200_000  # names that are remembered as ignored
 # Why rows were not stored, for each status but TAKEN, whose rows are sent again under another name.
-SKIPPED = ("repeat", "ignored", "invalid", "future", "hole", "width", "limit", "untimed")
+SKIPPED = ("repeat", "ignored", "invalid", "future", "hole", "width", "limit", "untimed", "replica")
 
 
 class Late(NamedTuple):
@@ -226,7 +227,7 @@ def _prepare_stream(catalog: Catalog, batch: Batch, run: int) -> int:
             catalog.row(number)["declared"] = declared
         return number
     row = catalog.row(stream.number)
-    taken = len(batch.sources) and batch.sources[run] and row["source"] not in (0, batch.sources[run])
+    taken = len(batch.sources) and batch.sources[run] > 0 and row["source"] not in (0, batch.sources[run])
     if taken or stream.channels not in (0, channels):
         return stream.number
     if names and stream.channel_names not in (None, names):
@@ -243,8 +244,8 @@ def _prepare_stream(catalog: Catalog, batch: Batch, run: int) -> int:
 
 def _explain(catalog: Catalog, batch: Batch, streams: Numbers, outcome: Outcome) -> None:
     statuses = outcome.receipts["status"]
-    for run in np.flatnonzero(statuses > IGNORED).tolist():
-        if run in outcome.reasons or statuses[run] == TAKEN:
+    for run in np.flatnonzero((statuses > IGNORED) & (statuses < STANDBY)).tolist():
+        if run in outcome.reasons:
             continue
         if statuses[run] == HOLE:
             samples = outcome.receipts["samples"][run]

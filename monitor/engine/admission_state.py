@@ -10,6 +10,8 @@ from monitor.engine.counters import FIELDS as COUNTER_FIELDS
 from monitor.engine.counters import NEVER, rate_of, weigh
 from monitor.engine.ordering import BEHIND, RESUMES, advance, place
 from monitor.engine.ordering import FIELDS as ORDER_FIELDS
+from monitor.engine.replicas import FIELDS as REPLICA_FIELDS
+from monitor.engine.replicas import follows
 from monitor.jit.arrays import Bytes, Flags, Floats, Ints, Records
 from monitor.jit.compiler import kernel
 
@@ -26,8 +28,9 @@ GAUGE = 8  # the source declares that the stream is no counter
 SUFFIX = 16  # its name suggests a counter, which its values may refute
 CLOCKED = 32  # the sender leaves the timestamps to the service's clock
 
-# The status of a run. All but the first leave its stream as it was. A name that is TAKEN is another source's.
-ADMITTED, IGNORED, INVALID, AHEAD, HOLE, WIDTH, FULL, UNTIMED, TAKEN = range(9)
+# The status of a run. All but the first leave its stream as it was. A name that is TAKEN is another source's,
+# and a replica on STANDBY is not the one that the stream follows.
+ADMITTED, IGNORED, INVALID, AHEAD, HOLE, WIDTH, FULL, UNTIMED, STANDBY, TAKEN = range(10)
 
 # In place of a row's index: it is not stored, or it is for the score log to say whether it is late.
 SKIPPED, PERHAPS_LATE = -1, -2
@@ -54,6 +57,7 @@ ADMISSION = np.dtype(
         ("silent_since", "i8"),  # 0 unless a `silent` alert is open
         *ORDER_FIELDS,
         *COUNTER_FIELDS,
+        *REPLICA_FIELDS,
         ("silence_after", "f8"),  # nanoseconds, or 0 to go by the usual wait
         ("sender", "i8"),  # the same for all streams of one host or job
         ("state_bytes", "i8"),  # 0 until its detector is fitted
@@ -144,7 +148,7 @@ def is_orderly(bounds: NDArray[np.int32], times: Ints, latest: int) -> bool:
 
 @kernel(inline="always")
 def _status(stream: Any, rows: int, channels: int, flags: int, offset: int, source: int) -> int:
-    if source and stream.source and source != stream.source:
+    if source > 0 and stream.source and source != stream.source:
         return TAKEN
     if rows and stream.channels != channels:
         return WIDTH
@@ -192,7 +196,10 @@ def admit(
         receipt.status = _status(stream, stop - start, values.shape[1], flags[run], offset, source)
         if receipt.status != ADMITTED:
             continue
-        if source:
+        if source < 0 and not follows(stream, source, times[stop - 1] if stop > start else NEVER):
+            receipt.status = STANDBY
+            continue
+        if source > 0:
             stream.source = source
         timed, resumed = flags[run] & TIMED != 0, False
         eventful |= stream.silent_since > 0 or flags[run] & ENDED != 0
