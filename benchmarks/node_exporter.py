@@ -17,7 +17,7 @@ from typing import Any
 
 import click
 
-from monitor.alerts.severity import SEVERITIES
+from monitor.alerts.episode import SEVERITIES
 from monitor.client.http import Client
 from tests import programs
 from tests.serving import Served

@@ -20,22 +20,40 @@ MAX_SAMPLES = 1_000_000  # in one request
 @dataclass(slots=True)
 class Decoded:
     batch: Batch
-    name_of: Callable[[int], str]  # a run's stream
-    samples: int  # that were sent, with the markers that end a series
+    names: list[str]  # of the table's rows
+    of_run: Ints  # each run's row
+    of_sample: Ints  # each sample's, with the markers that end a series
+    faulty: Flags  # which samples were refused here
     skipped: Counter[str]  # samples, by reason
     problems: list[str]  # the first few reasons for those that were refused
-    other_name: Callable[[int], str] = str  # for a run with a source, if its name belongs to another
+    unread: int = 0  # samples that were refused before their series was known
+    points: Ints | None = None  # each sample's data point, in a format that counts those
+    other_name: Callable[[str, int], str] | None = None  # for a name and a source, if it belongs to another
 
-    @property
-    def refused(self) -> int:
-        return self.skipped["invalid"] + self.skipped["future"]
+    def name_of(self, run: int) -> str:
+        return self.names[self.of_run[run]]
+
+    def tally(self, refused_runs: list[int]) -> tuple[int, int]:
+        """How many samples or points were taken, and how many refused."""
+        lost = (
+            self.faulty | np.isin(self.of_sample, self.of_run[refused_runs]) if refused_runs else self.faulty
+        )
+        sent, refused = len(lost), int(np.count_nonzero(lost))
+        if self.points is not None:
+            sent, refused = int(self.points.max(initial=-1)) + 1, len(np.unique(self.points[lost]))
+        return sent - refused, refused + self.unread
 
     def renamed(self, runs: Flags) -> Batch:
         """Some of the runs, under their other names."""
         batch, counts = self.batch, np.diff(self.batch.bounds).astype(np.int64)
-        names, rows = list(map(self.other_name, np.flatnonzero(runs).tolist())), np.repeat(runs, counts)
+        assert self.other_name, "only a format with other names gives its runs sources"
+        names = map(self.names.__getitem__, self.of_run[runs].tolist())
+        others, rows = (
+            list(map(self.other_name, names, batch.sources[runs].tolist())),
+            np.repeat(runs, counts),
+        )
         columns = counts[runs], batch.flags[runs], batch.times[rows], batch.values[rows]
-        return Batch.named(batch.received, names, *columns)
+        return Batch.named(batch.received, others, *columns)
 
 
 def check_size(samples: int) -> None:
@@ -56,13 +74,14 @@ def gather(table: SeriesTable, series: Ints, times: Ints, values: Floats) -> Dec
     batch = Batch(now, *table.address(of_run), bounds[: runs + 1], *columns)
     if (sources := np.frombuffer(table.sources, np.int32)[of_run]).any():
         batch.sources = sources
-    decoded = Decoded(batch, lambda run: names[of_run[run]], size, Counter(), [])
+    decoded = Decoded(batch, names, of_run, series, np.zeros(size, np.bool_), Counter(), [])
     if left_out:
-        faulty, ahead = series[kinds[series] == FAULTY], (times > now + MAX_AHEAD) & (kinds[series] < OWN)
-        future = int(ahead.sum())
-        decoded.skipped.update(ignored=left_out - len(faulty) - future, invalid=len(faulty), future=future)
-        decoded.problems += [names[row] for row in dict.fromkeys(faulty[:10].tolist())]
-        if future:
+        invalid, ahead = kinds[series] == FAULTY, (times > now + MAX_AHEAD) & (kinds[series] < OWN)
+        decoded.faulty = invalid | ahead
+        decoded.skipped.update(invalid=int(invalid.sum()), future=int(ahead.sum()))
+        decoded.skipped["ignored"] = left_out - decoded.skipped.total()
+        decoded.problems += [names[row] for row in dict.fromkeys(series[invalid][:10].tolist())]
+        if ahead.any():
             name, when = names[series[ahead][0]], np.datetime64(int(times[ahead][0]) // SECOND, "s")
             decoded.problems.append(f"{name}: the timestamp {when}Z is more than a day ahead of the service")
     return decoded

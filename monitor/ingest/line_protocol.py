@@ -81,10 +81,8 @@ class LineProtocol:
         times = np.where(rows[:, lines.TIME] == NEVER, 0, rows[:, lines.TIME])
         decoded = gather(self._table, series, times, values)
         origin = zlib.crc32(ascii((bucket, org)).encode()) >> 1  # streams store it, so it must not change
-        sources = decoded.batch.sources = decoded.batch.sources | origin & ~MEASUREMENT
-        name_of = decoded.name_of
-        decoded.other_name = lambda run: _other_name(name_of(run), sources[run], bucket, org)
-        decoded.samples += faulty
+        decoded.batch.sources = decoded.batch.sources | origin & ~MEASUREMENT
+        decoded.other_name, decoded.unread = functools.partial(_other_name, bucket, org), faulty
         decoded.skipped.update(text=strings, invalid=faulty)
         decoded.problems[:0] = problems
         return decoded
@@ -107,7 +105,7 @@ class LineProtocol:
         return Series(f"{measurement}_{field}{braces}", flags, len(measurement))
 
 
-def _other_name(name: str, source: int, bucket: str, org: str) -> str:
+def _other_name(bucket: str, org: str, name: str, source: int) -> str:
     """The name with labels that say where it comes from."""
     metric, _, tags = name.partition("{")
     labels = _source_labels(bucket, name[: source & MEASUREMENT], org)

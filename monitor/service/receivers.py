@@ -1,4 +1,4 @@
-"""The routes that Prometheus, Telegraf and the InfluxDB clients write to."""
+"""The routes that Prometheus, Telegraf, the InfluxDB clients and OpenTelemetry write to."""
 
 import asyncio
 import functools
@@ -8,17 +8,20 @@ from concurrent.futures import ThreadPoolExecutor
 from itertools import islice
 from typing import Any, NamedTuple
 
+import msgspec
+import numpy as np
 from aiohttp import web
 from aiohttp.helpers import parse_mimetype
 
 from monitor.engine.admission_state import TAKEN
+from monitor.ingest import otlp
 from monitor.ingest.decoded import Decoded
 from monitor.ingest.line_protocol import LineProtocol
 from monitor.ingest.remote_write import RemoteWrite
 from monitor.ingest.series import TooLargeError
 from monitor.service.metric_names import OWN_METRICS, PER_STREAM
 from monitor.service.node import Node
-from monitor.service.web import read_body, reply
+from monitor.service.web import error_reply, read_body, reply
 from monitor.shard.errors import UnavailableError
 
 routes = web.RouteTableDef()
@@ -57,18 +60,17 @@ class Receiver:
     async def take(self, request: web.Request, kind: type, *how: Any) -> Written:
         """Store what can be stored of a request in a wire format, whose class is `kind`."""
         decoded = await self._decode(await read_body(request), self._decoder(kind).decode, how)
-        batch, refused, problems = decoded.batch, decoded.refused, decoded.problems
-        name_of = decoded.name_of
-        while len(batch.streams):
+        refused_runs, batch, runs = [], decoded.batch, np.arange(len(decoded.of_run))
+        while len(runs):
             outcome = await self._node.write(batch)
-            refused += sum(int(batch.bounds[run + 1] - batch.bounds[run]) for run in outcome.reasons)
-            problems += [f"{name_of(run)}: {why}" for run, why in islice(outcome.reasons.items(), SHOWN)]
-            if not (clashing := outcome.receipts["status"] == TAKEN).any():
-                break
-            batch = decoded.renamed(clashing)  # which has no sources, so nothing clashes again
-            name_of = batch.names.__getitem__
+            reasons = {int(runs[run]): reason for run, reason in outcome.reasons.items()}
+            refused_runs += list(reasons)
+            decoded.problems += [f"{decoded.name_of(run)}: {reasons[run]}" for run in islice(reasons, SHOWN)]
+            clashing = outcome.receipts["status"] == TAKEN
+            if len(runs := runs[clashing]):
+                batch = decoded.renamed(clashing)  # which has no sources, so nothing clashes again
         self.skipped.update(decoded.skipped)
-        taken = decoded.samples - refused
+        (taken, refused), problems = decoded.tally(refused_runs), decoded.problems
         summary = f"partial write: {taken:,} taken, {refused:,} refused: " + "; ".join(problems[:SHOWN])
         return Written(taken, refused, summary if problems else "")
 
@@ -124,6 +126,20 @@ async def write_influx(request: web.Request) -> web.Response:
     if refusal:  # clients of version 1 read "error", those of version 2 the other two
         return reply({"error": refusal, "code": "invalid", "message": refusal}, 400, headers=INFLUX_HEADERS)
     return _done(INFLUX_HEADERS)
+
+
+@routes.post("/v1/metrics")
+async def write_otlp(request: web.Request) -> web.Response:
+    if (kind := request.content_type) not in (otlp.PROTOBUF, otlp.JSON):
+        raise web.HTTPUnsupportedMediaType(text=f"OTLP takes {otlp.PROTOBUF} or {otlp.JSON}")
+    try:
+        _, refused, reasons = await request.app[RECEIVER].take(request, otlp.Otlp, kind)
+    except Exception as error:
+        failure = error_reply(request, error)
+        failure.body = otlp.status(kind, msgspec.json.decode(failure.text or "")["error"])
+        failure.content_type = kind
+        return failure
+    return web.Response(body=otlp.response(kind, refused, reasons), content_type=kind)
 
 
 @routes.get("/ping")

@@ -200,7 +200,7 @@ def test_labels_that_are_no_text_spoil_only_their_series():
 def test_a_time_far_ahead_costs_only_its_own_sample(ahead):
     decoded = decode([("a", [(1, 1), (ahead, 2), (2, 3)])])
     assert runs(decoded) == [("a", TIMED, [(MS, 1), (2 * MS, 3)])]
-    assert (decoded.samples, decoded.skipped["future"]) == (3, 1)
+    assert (decoded.tally([]), decoded.skipped["future"]) == ((2, 1), 1)
     assert "a: the timestamp 2" in decoded.problems[0]
 
 
