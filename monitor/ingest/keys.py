@@ -7,13 +7,9 @@ import numpy as np
 
 from monitor.engine.batch import Names
 from monitor.ingest import lookup
-from monitor.jit.arrays import Bytes, Ints
+from monitor.jit.arrays import Ints
 
 LONGEST = 1 << 14  # bytes of a key that a table keeps
-
-
-def Keys(text: Bytes, starts: Ints, stops: Ints) -> Names:  # noqa: N802
-    return Names.cut(text, starts, stops)
 
 
 class KeyTable:
