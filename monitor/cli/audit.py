@@ -3,15 +3,19 @@
 from __future__ import annotations
 
 import textwrap
-from typing import TYPE_CHECKING
+from dataclasses import replace
+from functools import partial
+from typing import TYPE_CHECKING, Any
 
 import click
 
 from monitor.cli._dataset import jobs_option, json_option, print_table, progress, write_json
 from monitor.cli._output import refuse_to_overwrite
 from monitor.cli._reading import reading_options
+from monitor.cli._settings import DETECTORS, detector_options, train_option
 
 if TYPE_CHECKING:
+    from monitor.reporting.running import Named
     from offline_eval.audits import Finding
     from offline_eval.readers import Entry, ReadOptions
 
@@ -20,25 +24,38 @@ if TYPE_CHECKING:
 
 @click.command()
 @click.argument("path")
+@click.option("--detector", metavar="NAME", help=f"Shift the labels under its scores: {DETECTORS}.")
+@detector_options
+@train_option
 @json_option
 @jobs_option
 @reading_options
-def audit(path: str, json_path: str | None, jobs: int | None, reading: ReadOptions) -> None:
+def audit(
+    path: str,
+    detector: str | None,
+    options: dict[str, Any],
+    train: int | str | None,
+    json_path: str | None,
+    jobs: int | None,
+    reading: ReadOptions,
+) -> None:
     """Look for the flaws that mislead a benchmark.
 
     PATH is one labelled series, or a folder or zip of them. The audits are triviality, density, label shift
     and run to failure.
     """
+    from monitor.reporting.running import named
     from offline_eval.audits import audit_dataset
     from offline_eval.parallel import each_entry
     from offline_eval.readers import find
 
+    attempt = partial(_attempt, detectors=named([detector] if detector else [], options), train=train)
     entries = find(path, reading)
     refuse_to_overwrite((entry.file.path for entry in entries), json_path)
     audited: list[tuple[str, Findings]] = []
     skipped: list[tuple[str, str]] = []
     with progress(len(entries)) as advance:
-        for entry, result in zip(entries, each_entry(_attempt, entries, jobs), strict=True):
+        for entry, result in zip(entries, each_entry(attempt, entries, jobs), strict=True):
             if isinstance(result, str):
                 skipped.append((entry.name, result))
             else:
@@ -57,12 +74,18 @@ def audit(path: str, json_path: str | None, jobs: int | None, reading: ReadOptio
         _show(audited, overall)
 
 
-def _attempt(entry: Entry) -> Findings | str:
+def _attempt(entry: Entry, detectors: tuple[Named, ...], train: int | str | None) -> Findings | str:
     import offline_eval.audits
+    from monitor.reporting.running import warmup_of
     from offline_eval.parallel import cause
 
     try:
-        return offline_eval.audits.audit(entry.load())
+        series = entry.load()
+        if detectors or train is not None:
+            length = warmup_of(series, train, detectors)
+            scores = detectors[0].on(series, length).score if detectors else series.scores
+            series = replace(series, scores=scores, train=length)
+        return offline_eval.audits.audit(series)
     except Exception as error:
         return cause(error)
 

@@ -4,13 +4,14 @@ from __future__ import annotations
 
 import functools
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import click
 
 from monitor.cli._dataset import jobs_option, json_option, progress, write_json
 from monitor.cli._output import in_a_folder, refuse_to_overwrite
 from monitor.cli._reading import reading_options
+from monitor.cli._settings import DETECTORS, detector_options, train_option
 
 if TYPE_CHECKING:
     from offline_eval.benchmark import Row
@@ -26,8 +27,9 @@ if TYPE_CHECKING:
     multiple=True,
     metavar="NAME",
     show_default="auto, unless there are --scores",
-    help="A detector to run; repeat it to compare several.",
+    help=f"{DETECTORS}. Repeat it to compare several.",
 )
+@detector_options
 @click.option(
     "--scores",
     "folders",
@@ -36,9 +38,7 @@ if TYPE_CHECKING:
     help="A folder of another tool's scores, one file named after each series; may be repeated.",
 )
 @click.option("--scores-threshold", type=float, help="Count alerts on those scores too, at this threshold.")
-@click.option(
-    "--train", type=click.IntRange(min=0), show_default="the data set's own, or 1000", help="Warm-up samples."
-)
+@train_option
 @click.option(
     "--out",
     default="benchmark.csv",
@@ -52,9 +52,10 @@ if TYPE_CHECKING:
 def benchmark(
     path: str,
     names: tuple[str, ...],
+    options: dict[str, Any],
     folders: tuple[Path, ...],
     scores_threshold: float | None,
-    train: int | None,
+    train: int | str | None,
     out: str,
     json_path: str | None,
     jobs: int | None,
@@ -65,19 +66,28 @@ def benchmark(
     PATH is a file, a folder or a zip. A series that fails is named and the run goes on; the exit status is
     then 1.
     """
-    from monitor.alerts.alert import find_alerts
     from monitor.cli._leaderboard import show
-    from offline_eval.benchmark import run, summarise
+    from monitor.detectors import DEFAULT
+    from monitor.reporting.running import named, policy, warmup_of
+    from offline_eval.benchmark import ScoreFolder, run, summarise
     from offline_eval.readers import check_suffix, find
 
     check_suffix(out)
-    detectors = _detectors(names, folders, scores_threshold)
+    if scores_threshold is not None and not folders:
+        raise ValueError("--scores-threshold is for the scores in a --scores folder, and none is named")
+    chosen = named(names or (() if folders else (DEFAULT,)), options)
+    detectors: dict[str, Detector] = {each.name: each for each in chosen}
+    theirs = None if scores_threshold is None else functools.partial(policy, threshold=scores_threshold)
+    for folder in folders:
+        name = folder.resolve().name
+        detectors[f"{folder}/" if name in detectors else name] = ScoreFolder(folder.resolve(), theirs)
+    warmup = functools.partial(warmup_of, train=train, among=chosen)
     entries = find(path, reading)
     refuse_to_overwrite([*folders, *(entry.file.path for entry in entries)], out, json_path)
     rows: list[Row] = []
     try:
         with progress(len(entries)) as advance:
-            rows += run(entries, detectors, policy=find_alerts, train=train, jobs=jobs, on_series=advance)
+            rows += run(entries, detectors, policy=policy, train=warmup, jobs=jobs, on_series=advance)
     finally:  # an interrupted run keeps what it has
         _save(rows, out)
     overall, by_source = summarise(rows), summarise(rows, by_source=True)
@@ -94,27 +104,6 @@ def benchmark(
         )
     if failures:
         raise ValueError(f"{len({row.series for row in failures})} of {len(entries)} series had a failure")
-
-
-def _detectors(
-    names: tuple[str, ...], folders: tuple[Path, ...], threshold: float | None
-) -> dict[str, Detector]:
-    import monitor
-    from monitor.alerts.alert import find_alerts
-    from monitor.detectors import DEFAULT
-    from offline_eval.benchmark import ScoreFolder
-
-    if threshold is not None and not folders:
-        raise ValueError("--scores-threshold is for the scores in a --scores folder, and none is named")
-    detectors: dict[str, Detector] = {}
-    for name in names or (() if folders else (DEFAULT,)):
-        monitor.detector(name)  # an unknown name fails now, not on every series
-        detectors[name] = functools.partial(monitor.score, detector=name)
-    policy = None if threshold is None else functools.partial(find_alerts, threshold=threshold)
-    for folder in folders:
-        name = folder.resolve().name
-        detectors[f"{folder}/" if name in detectors else name] = ScoreFolder(folder.resolve(), policy)
-    return detectors
 
 
 def _save(rows: list[Row], out: str) -> None:

@@ -6,7 +6,7 @@ from collections.abc import Callable
 from contextlib import ExitStack
 from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import click
 
@@ -14,6 +14,7 @@ from monitor.cli._dataset import json_option, progress
 from monitor.cli._log import chosen_streams, log_options, open_log
 from monitor.cli._output import a_page, refuse_to_overwrite
 from monitor.cli._reading import reading_options
+from monitor.cli._settings import DETECTORS, detector_options, train_option
 
 if TYPE_CHECKING:
     from offline_eval.readers import Entry, ReadOptions
@@ -37,13 +38,16 @@ if TYPE_CHECKING:
     "detectors",
     multiple=True,
     metavar="NAME",
-    help="A detector to run on the values; repeat it to compare. The first scores a FILE that has no scores.",
+    help=f"{DETECTORS}. Repeat it to compare. The first scores a FILE that has no scores.",
 )
+@detector_options
+@train_option
 @click.option(
-    "--train",
-    type=click.IntRange(min=1),
-    show_default="the series' own, or 1000",
-    help="Its warm-up samples.",
+    "--last",
+    type=click.IntRange(min=2),
+    metavar="SAMPLES",
+    show_default="3 million, fewer with many channels",
+    help="How many of a logged stream's newest samples to cover.",
 )
 @click.option(
     "--out",
@@ -64,7 +68,9 @@ def report(
     budget: str | None,
     lead: str,
     detectors: tuple[str, ...],
-    train: int | None,
+    options: dict[str, Any],
+    train: int | str | None,
+    last: int | None,
     out: str | None,
     json_path: str | None,
     apply: bool,
@@ -83,17 +89,17 @@ def report(
         option = "--url" if file.startswith("http") else "--data-dir"
         raise click.UsageError(f"For a service's scores, put {option} before {file}.")
 
-    import monitor
+    from monitor.detectors import DEFAULT
     from monitor.reporting import Request, report_on_file, report_on_stream
     from monitor.reporting.labelling import Labels
+    from monitor.reporting.running import named
     from offline_eval.calibration import parse_budget, parse_span
 
     # What is wrong for every stream fails now, and once.
     parse_span(lead)
     if budget is not None:
         parse_budget(budget)
-    for name in detectors:
-        monitor.detector(name)
+    chosen = named(detectors or ([DEFAULT] if options else []), options)
 
     with ExitStack() as stack:
         log = None if file else stack.enter_context(open_log(url, token, data_dir))
@@ -101,7 +107,7 @@ def report(
         refuse_to_overwrite([labels, *(entry.file.path for entry in entries.values())], out, json_path)
         names = chosen_streams(log, streams) if log else list(entries)
         known = Labels(labels, reading, alone=len(names) == 1) if labels else None
-        request = Request(known, budget, lead, detectors, train, reading.timezone)
+        request = Request(known, budget, lead, chosen, train, reading.timezone, last)
 
         def make(name: str) -> Report:
             if log:

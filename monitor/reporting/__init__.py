@@ -7,6 +7,6 @@ from offline_eval.report import html
 __all__ = ["Log", "NotReadyError", "Request", "report_on_file", "report_on_stream", "report_page"]
 
 
-def report_page(log: Log, name: str, budget: str | None = None) -> str:
+def report_page(log: Log, name: str, budget: str | None = None, timezone: str | None = None) -> str:
     """One stream's report as HTML, with the users' marks as its labels. It blocks for up to seconds."""
-    return html(report_on_stream(log, name, Request(budget=budget)))
+    return html(report_on_stream(log, name, Request(budget=budget, timezone=timezone)))

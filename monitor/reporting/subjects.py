@@ -3,89 +3,103 @@
 import json
 from dataclasses import dataclass, replace
 from typing import Any
+from zoneinfo import ZoneInfo, available_timezones
 
 import numpy as np
 
-from monitor.alerts.alert import find_episodes
-from monitor.alerts.notes import BLAME, BLAMED, KIND, KINDS, SILENT, UNKNOWN
+from monitor.alerts.summary import Subject
 from monitor.detectors import DEFAULT
+from monitor.detectors.warmup import Train
 from monitor.jit.arrays import Floats
+from monitor.reporting.explaining import as_noted, as_recorded, sentences
 from monitor.reporting.labelling import Labels, with_marks
-from monitor.reporting.log import Log, latest_generation
-from monitor.scoring import Result, score
+from monitor.reporting.log import BANDS, Log, latest_generation
+from monitor.reporting.running import THRESHOLD, Named, policy, untimed_policy, warmup_of
 from offline_eval import Series
 from offline_eval.calibration import runs
-from offline_eval.calibration.policy import AlertSpan
 from offline_eval.report import Report, Setup, evaluate
-from offline_eval.report.alerts import Explain
-
-THRESHOLD, TRAIN = 1.0, 1000  # every detector's defaults
 
 
 @dataclass(frozen=True)
 class Request:
+    """What `monitor report` was asked for."""
+
     labels: Labels | None = None
     budget: str | None = None
     lead: str | int = 0  # samples, or a phrase such as "2 hours"
-    detectors: tuple[str, ...] = ()  # to compare; the first also scores a series that has no scores
-    train: int | None = None  # their warm-up
+    detectors: tuple[Named, ...] = ()  # to compare; the first also scores a series that has no scores
+    train: Train = None  # their warm-up
     timezone: str | None = None
+    last: int | None = None  # of a logged stream's samples
+
+    def __post_init__(self) -> None:
+        if self.timezone and self.timezone not in available_timezones():
+            raise ValueError(f"there is no time zone {self.timezone!r}: name one like Europe/Berlin")
 
 
 def report_on_stream(log: Log, name: str, request: Request) -> Report:
     """The report on the scores of a stream's latest generation, as they were logged."""
-    latest = latest_generation(log, name)
-    settings, first = latest.description, latest.first
+    latest = latest_generation(log, name, request.last)
+    settings, first, notes = latest.description, latest.first, list(latest.notes)
     series, setup = _prepared(latest.series, request, first)
     series, normal = with_marks(series, settings["marks"], first)
-    notes = []
-    if settings["generation_start"]:
-        notes.append(
-            f"The detector began afresh at sample {settings['generation_start']:,}: no earlier one counts."
-        )
     if normal is not None:
         notes.append(
             "The marks that users made count as labels. An alert that no label covers counts as false."
         )
-    options = {"direction": settings["direction"], "history": settings["history"]}
+    if settings["min"] is not None or settings["max"] is not None:
+        notes.append("Alerts on the stream's min and max are left out, since no threshold changes them.")
     setup = replace(
         setup,
         detector=settings["detector"],
+        policy=policy if settings["timed"] else untimed_policy,
         debounce=settings["debounce"],
         current=settings["threshold"],
         normal=normal,
-        explain=_as_recorded(log.alerts(stream=name), latest.scores, first),
+        explain=as_recorded(log.alerts(stream=name), latest.scores, first),
+        bands=latest.bands,
         notes=tuple(notes),
     )
-    return _configured(evaluate(series, _with_others(setup, series, request, settings["train"], **options)))
+    as_scored = series if settings["timed"] else replace(series, timestamps=None)
+    shared = {key: settings[key] for key in ("direction", "history", "wraps_at")}
+    setup = _with_others(setup, as_scored, request, settings["train"], shared)
+    return _configured(evaluate(series, _with_sentences(setup, as_scored, settings["counter"])))
 
 
 def report_on_file(series: Series, request: Request) -> Report:
     """The report on a series' own scores if it has any, and otherwise on a detector's."""
     series, setup = _prepared(series, request, 0)
-    train = request.train or series.train or TRAIN
     if series.scores is not None:
-        setup = _with_others(setup, series, request, train)
+        setup = _with_others(setup, series, request, request.train, {})
         if _on_our_scale(series.scores):
             # Another tool's probabilities look like quiet scores of ours, and could never reach the default.
             default = THRESHOLD if (series.scores >= THRESHOLD).any() else None
-            return _configured(evaluate(series, replace(setup, default=default)))
+            return _configured(evaluate(series, _with_sentences(replace(setup, default=default), series)))
         note = (
             "These scores are not on sigmawatch's scale, so its alert policy does not apply: here an alert"
             " lasts until 50 samples in a row are below the threshold."
         )
         return evaluate(series, replace(setup, policy=runs, default=None, notes=(*setup.notes, note)))
-    detector = request.detectors[0] if request.detectors else DEFAULT
-    result = score(series.values, train, detector)
-    explain = _as_noted(result)
-    setup = _with_others(replace(setup, detector=detector, explain=explain), series, request, train)
-    return _configured(evaluate(replace(series, scores=result.score), setup), detector=detector, train=train)
+    detector = request.detectors[0] if request.detectors else Named(DEFAULT)
+    train = warmup_of(series, request.train, request.detectors or [detector])
+    result = detector.on(series, train)
+    bands = {key: getattr(result, key) for key in BANDS}
+    setup = replace(setup, detector=detector.name, explain=as_noted(result), bands=bands)
+    setup = _with_others(
+        setup, series, replace(request, detectors=request.detectors[1:], train=None), train, {}
+    )
+    if request.train is None and series.train is None and 2 * train >= len(series) - 1:
+        setup = replace(
+            setup, notes=(*setup.notes, f"The series is short, so its warm-up is {train:,} samples.")
+        )
+    rule = {"detector": detector.name, "options": detector.options, "train": request.train or train}
+    return _configured(evaluate(replace(series, scores=result.score), _with_sentences(setup, series)), **rule)
 
 
 def _prepared(series: Series, request: Request, first: int) -> tuple[Series, Setup]:
     series, stops = request.labels.attach(series, first) if request.labels else (series, None)
     return series, Setup(
-        policy=_service_policy,
+        policy=policy,
         default=THRESHOLD,
         budget=request.budget,
         lead=request.lead,
@@ -95,53 +109,27 @@ def _prepared(series: Series, request: Request, first: int) -> tuple[Series, Set
     )
 
 
-def _service_policy(scores: Floats, threshold: float, debounce: int) -> list[AlertSpan]:
-    """Just the spans of the service's alerts: a search among thresholds raises them by the 100,000."""
-    found = find_episodes(scores, threshold, debounce)
-    ends = np.where(found["open"], len(scores) - 1, found["end"])
-    return list(map(AlertSpan, found["fired"].tolist(), ends.tolist()))
+def _with_sentences(setup: Setup, series: Series, counter: bool = False) -> Setup:
+    subject = Subject(
+        series.name, counter, series.channels, setup.detector == "auto", ZoneInfo(setup.timezone)
+    )
+    return replace(setup, sentence=sentences(series, setup.bands, subject))
 
 
-def _with_others(setup: Setup, series: Series, request: Request, train: int, **options: Any) -> Setup:
-    """Other detectors' scores of the same values; the same detector's too, if its warm-up differs."""
-    if request.detectors and not series.values.size:
+def _with_others(setup: Setup, series: Series, request: Request, own: Train, shared: dict[str, Any]) -> Setup:
+    """Other detectors' scores of the same values; the same detector's too, if it is set up otherwise."""
+    if not request.detectors:
+        notes = ("--train had no effect: it is for a --detector to run.",) if request.train else ()
+        return replace(setup, notes=setup.notes + notes)
+    if not series.values.size:
         raise ValueError(f"{series.name!r} has scores but no values, so no detector can be run on it")
-    if request.train and not request.detectors and series.scores is not None:
-        return replace(setup, notes=(*setup.notes, "--train had no effect: it is for a --detector to run."))
-    warmup = request.train or train
-    suffix = "" if warmup == train else f", warm-up {warmup:,}"
-    names = [name for name in request.detectors if name + suffix != setup.detector]
-    others = {name + suffix: score(series.values, warmup, name, **options).score for name in names}
+    train, others = warmup_of(series, request.train or own, request.detectors), {}
+    for each in request.detectors:
+        changes = [f"{key}={value}" for key, value in each.options.items()]
+        changes += [f"warm-up {train:,}"] * (request.train not in (None, own))
+        if (title := ", ".join([each.name, *changes])) != setup.detector:
+            others[title] = Named(each.name, shared | each.options).on(series, train).score
     return replace(setup, others=others)
-
-
-def _as_recorded(alerts: list[dict[str, Any]], scores: Floats, first: int) -> Explain:
-    """An alert's kind and blame hold for its highest score alone: a long alert may span several causes."""
-    at_peaks = {}
-    for alert in alerts:
-        fired = alert["fired"] - first
-        if alert["kind"] != KINDS[SILENT] and 0 <= fired < len(scores):
-            during = scores[fired : None if alert["end"] is None else alert["end"] + 1 - first]
-            kind = None if alert["kind"] == KINDS[UNKNOWN] else alert["kind"]
-            blame = tuple(each["channel"] for each in alert["blame"])
-            at_peaks[fired + int(np.nanargmax(during))] = kind, blame
-    return at_peaks.get
-
-
-def _as_noted(result: Result) -> Explain:
-    """At an alert's highest score, the kind is the one that the alert ended with."""
-    kinds = {
-        alert.fired + int(np.nanargmax(result.score[alert.fired : alert.end and alert.end + 1])): alert.kind
-        for alert in result.alerts
-    }
-
-    def explain(sample: int) -> tuple[str | None, tuple[int, ...]]:
-        note = result.notes[sample].tolist()
-        kind = kinds.get(sample, KINDS[note[KIND]])
-        blame = tuple(channel - 1 for channel in note[BLAME : BLAME + BLAMED] if channel)
-        return None if kind == KINDS[UNKNOWN] else kind, blame
-
-    return explain
 
 
 def _on_our_scale(scores: Floats) -> bool:
@@ -153,9 +141,10 @@ def _on_our_scale(scores: Floats) -> bool:
     return bool(lowest >= 0 and usual < THRESHOLD and usual <= 0.8 * high)
 
 
-def _configured(report: Report, **settings: str | int) -> Report:
+def _configured(report: Report, options: dict[str, Any] | None = None, **settings: Any) -> Report:
     """With the config file's rule for the recommended threshold."""
     rule = {"stream": report.series.name, **settings, "threshold": report.calibration.recommended.threshold}
+    rule |= {f"options.{key}": value for key, value in (options or {}).items()}
     # TOML's strings and numbers are JSON's, but that it wants DEL escaped and other Unicode unescaped.
     lines = [f"{key} = {json.dumps(value, ensure_ascii=False)}\n" for key, value in rule.items()]
     return replace(report, config="[[rules]]\n" + "".join(lines).replace("\x7f", "\\u007f"))

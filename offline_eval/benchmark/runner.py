@@ -108,13 +108,13 @@ def _compare(
 
 
 def _warmup(series: Series, train: Train) -> int:
-    if not series.values.size and train is None:  # scores alone
-        return series.train or 0
     if train is not None:
         return train(series) if callable(train) else train
-    if series.train is not None or series.timestamps is None:
-        return DEFAULT_TRAIN if series.train is None else series.train
-    return int(np.searchsorted(elapsed(series.timestamps[: DEFAULT_TRAIN - 1]), WEEK)) + 1
+    if series.train is not None or not series.values.size:  # scores alone need none
+        return series.train or 0
+    if series.timestamps is None:
+        return DEFAULT_TRAIN
+    return int(np.searchsorted(elapsed(series.timestamps[:DEFAULT_TRAIN]), WEEK))
 
 
 def _attempt(

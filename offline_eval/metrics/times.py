@@ -14,20 +14,32 @@ DAY = 1440 * MINUTE
 WEEK = 7 * DAY
 
 
-def elapsed(times: Ints) -> Ints:
-    """Nanoseconds from the first sample to each one, whatever wrong timestamps lie between.
+def without_strays(times: Ints) -> Ints:
+    """The times, with a lone one that is out of order, or a first or last one far off, at its neighbour's.
 
-    A lone timestamp out of order takes a neighbour's place, and a clock that steps back goes on from where
-    it was. A gap counts as a day at most, or as ten usual steps if that is longer.
-
-    >>> elapsed(np.array([100, 110, 99999, 130, 140, 50, 60, 70])).tolist()
-    [0, 10, 30, 40, 40, 40, 40, 50]
+    >>> without_strays(np.array([-DAY * 9, 10, 20, 9999, 40, 50, 60])).tolist()
+    [10, 10, 20, 40, 50, 50, 60]
     """
+    if len(times) < 3:
+        return times
+    before, after, kept = times[:-2], times[2:], times.copy()
+    kept[1:-1].clip(np.minimum(before, after), np.maximum(before, after), out=kept[1:-1])
+    for end, inner, further in ((0, 1, 2), (-1, -2, -3)):
+        if abs(kept[end] - kept[inner]) > max(DAY, 10 * abs(kept[inner] - kept[further])):
+            kept[end] = kept[inner]
+    return kept
+
+
+def elapsed(times: Ints) -> Ints:
+    """Nanoseconds from the first sample to each one. A clock that steps back goes on from where it was.
+
+    A gap counts as a day at most, or as ten usual steps if that is longer.
+
+    >>> elapsed(np.array([100, 110, 120, 120, 50, 50, 60, 70])).tolist()
+    [0, 10, 20, 20, 20, 20, 30, 40]
+    """
+    times = without_strays(times)
     steps = np.diff(times, prepend=times[:1])
-    if steps.min(initial=0) < 0:
-        before, after = times[:-2], times[2:]
-        inner = np.clip(times[1:-1], np.minimum(before, after), np.maximum(before, after))
-        steps = np.diff(np.concatenate([times[:1], inner, times[-1:]]), prepend=times[:1])
     if steps.max(initial=0) > DAY:
         np.minimum(steps, max(DAY, 10 * int(np.median(steps))), out=steps)
     return np.cumsum(np.maximum(steps, 0, out=steps), out=steps)

@@ -21,6 +21,7 @@ class ReplayedAlert:
     fired: int
     end: int
     peak: float
+    peak_sample: int
     real: bool  # it fired close enough to a labelled event to catch it
     kind: str | None
     blame: tuple[int, ...]  # channels counted from 0, worst first
@@ -48,7 +49,7 @@ def explained(
             blame = _furthest(values[max(alert.fired - CONTEXT, 0) : max(alert.fired, 1)], values[peak])
         real = bool(near_event[alert.fired])
         found.append(
-            ReplayedAlert(alert.fired, end, float(scores[peak]), real, kind, blame[:BLAMED], estimated)
+            ReplayedAlert(alert.fired, end, float(scores[peak]), peak, real, kind, blame[:BLAMED], estimated)
         )
     return found
 

@@ -6,6 +6,7 @@ import pyarrow.compute as pc
 from numpy.typing import ArrayLike
 
 from offline_eval.metrics.labels import Floats, Ints
+from offline_eval.metrics.times import without_strays
 from offline_eval.report.evaluation import Report
 
 
@@ -13,7 +14,8 @@ class Clock:
     def __init__(self, report: Report) -> None:
         self._first = report.setup.first
         self._zone = report.setup.timezone
-        self._times = None if report.calibration.interval is None else report.series.timestamps
+        times = report.series.timestamps
+        self._times = None if times is None or report.calibration.interval is None else without_strays(times)
 
     @property
     def zone(self) -> str | None:
@@ -23,6 +25,10 @@ class Clock:
         """For a plot's axis: local milliseconds, or indices."""
         indices = np.asarray(samples, np.int64)
         return (indices + self._first).astype(float) if self._times is None else self._local(indices) / 1e6
+
+    def in_order(self, samples: Ints) -> Ints:
+        """These samples by time, since a stream's clock may have stepped back."""
+        return samples if self._times is None else samples[np.argsort(self._times[samples], kind="stable")]
 
     def name(self, sample: int) -> str:
         if self._times is None:

@@ -105,11 +105,13 @@ def _samples(report: Report) -> Summary:
 
 
 def _alert(report: Report, alert: ReplayedAlert) -> Summary:
-    times, first = report.series.timestamps, report.setup.first
+    times, first, sentence = report.series.timestamps, report.setup.first, report.setup.sentence
     return {
         **asdict(alert),
         "fired": first + alert.fired,
         "end": first + alert.end,
+        "peak_sample": first + alert.peak_sample,
+        "summary": sentence and sentence(alert, report.calibration.recommended.threshold),
         "fired_time": None if times is None else int(times[alert.fired]) / 1e9,
         "real": alert.real if report.calibration.recommended.whole.events else None,
         "blame": [{"channel": channel, "name": channel_name(report, channel)} for channel in alert.blame],

@@ -1,6 +1,6 @@
 """Everything that a report says of one series, worked out."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
 
 import numpy as np
@@ -34,6 +34,8 @@ class Setup:
     stops: Mask | None = None  # samples to leave out, such as planned stops
     others: Mapping[str, Floats] = field(default_factory=dict)  # other detectors' scores of the same samples
     explain: Explain | None = None
+    sentence: Callable[[ReplayedAlert, float], str] | None = None  # for an alert at a threshold
+    bands: Mapping[str, Floats] = field(default_factory=dict)  # "expected", "lower", "upper", as the values
     first: int = 0  # the index of the first sample, if the series is the end of a longer stream
     timezone: str = "UTC"  # in which to show times
     notes: tuple[str, ...] = ()

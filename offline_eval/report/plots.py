@@ -15,7 +15,7 @@ from offline_eval.thinning import extremes
 
 CHANNELS = 6  # that are plotted
 MARGIN = 300  # samples that stay unthinned on each side of an alert's or an event's start
-BANDS = 2000
+SPANS = 2000
 LARGEST = 1e300
 
 
@@ -28,15 +28,17 @@ def plot_data(report: Report, points: int) -> dict[str, Any]:
     each = points // (len(columns) + 1)
     detail = np.flatnonzero(_detail(report, each // 4))
 
-    def line(values: Floats) -> dict[str, str]:
-        kept = np.union1d(extremes(values, each), detail)
+    def line(values: Floats, channel: int | None = None) -> dict[str, str]:
+        kept = clock.in_order(np.union1d(extremes(values, each), detail))
         kept = kept[~np.isnan(values[kept])]
-        # A clock can go back, as when summer time ends, but an axis cannot.
-        positions = np.maximum.accumulate(clock.positions(kept))
-        return {"x": _packed(positions), "y": _packed(values[kept].clip(-LARGEST, LARGEST))}
+        # The local clock goes back when summer time ends, but an axis cannot.
+        columns = {"x": np.maximum.accumulate(clock.positions(kept)), "y": values[kept]}
+        if channel is not None:
+            columns |= {name: column[kept, channel] for name, column in report.setup.bands.items()}
+        return {name: _packed(column.clip(-LARGEST, LARGEST)) for name, column in columns.items()}
 
-    def bands(mask: Mask) -> list[list[float]]:
-        starts, ends = _at_most(*event_ranges(mask), BANDS)
+    def spans(mask: Mask) -> list[list[float]]:
+        starts, ends = _at_most(*event_ranges(mask), SPANS)
         return np.column_stack(
             [clock.positions(starts), clock.positions(np.minimum(ends + 1, size - 1))]
         ).tolist()
@@ -47,11 +49,11 @@ def plot_data(report: Report, points: int) -> dict[str, Any]:
     finite = report.scores[np.isfinite(report.scores)]
     return {
         "zone": clock.zone,
-        "extent": clock.positions([0, size - 1]).tolist(),
+        "extent": clock.positions(clock.in_order(np.arange(size))[[0, -1]]).tolist(),
         "thinned": size > each,
         "split": clock.positions([found.split]).item(),
         "channels": [
-            {"name": channel_name(report, channel), **line(column)}
+            {"name": channel_name(report, channel), **line(column, channel)}
             for channel, column in zip(channels, columns, strict=True)
         ],
         "scores": line(np.clip(report.scores, finite.min(), finite.max())),
@@ -59,10 +61,10 @@ def plot_data(report: Report, points: int) -> dict[str, Any]:
         "usual": float(np.median(finite)),
         "current": report.setup.current,
         "labelled": found.recommended.whole.events > 0,
-        "events": bands(report.labels),
-        "caught": bands(alerting(True)),
-        "false": bands(alerting(False)),
-        "unscored": bands(np.isnan(report.scores)),
+        "events": spans(report.labels),
+        "caught": spans(alerting(True)),
+        "false": spans(alerting(False)),
+        "unscored": spans(np.isnan(report.scores)),
         "curves": _curves(report),
     }
 

@@ -101,3 +101,61 @@ def test_nab_has_its_116_windows(data, tmp_path):
     content = json.loads(result.stdout)
     assert (content["datasets"][0]["series"], content["datasets"][0]["events"]) == (58, 116)
     assert len({each["source"] for each in content["sources"]}) == 7
+
+
+OWN = """
+import numpy as np
+
+class Level:
+    def __init__(self, scale=1.0):
+        self.scale = scale
+
+    def fit(self, values, timestamps=None):
+        if timestamps is None:
+            raise KeyError("no clock")
+
+    def update(self, values):
+        return np.abs(values[:, 0]) / self.scale
+"""
+
+
+def timed_file(path, size=2500, minutes=1):
+    times = np.datetime64("2026-01-05T00:00") + np.arange(size) * minutes
+    labels = np.arange(size) == size - 100
+    rows = zip(times, np.sin(np.arange(size)) + 20 * labels, labels, strict=True)
+    path.write_text("time,value,label\n" + "".join(f"{t},{v:g},{a:d}\n" for t, v, a in rows))
+    return path
+
+
+@pytest.mark.parametrize("command", ["benchmark", "audit"])
+def test_a_users_detector_runs_in_worker_processes_and_its_error_is_named(folder, command):
+    (folder.parent / "mine.py").write_text(OWN)
+    (folder / "[red]pump.csv").unlink()
+    timed_file(folder / "timed.csv")
+    arguments = [command, folder, "--detector", "mine:Level", "--option", "scale=5", "--jobs", "2", "--json"]
+    done = subprocess.run([sys.executable, "-m", "monitor", *arguments], capture_output=True, text=True)
+    [failure] = [line for line in done.stderr.splitlines() if "no clock" in line]
+    assert "valve" in failure and "Level" in failure
+    content = json.loads(done.stdout)
+    if command == "audit":
+        assert "these scores" in content["audits"]["label_shift"]["sentence"]
+    else:
+        own = content["datasets"][0]
+        assert (own["failed"], own["incident_f1"], own["false_per_week"]) == (1, 1, 0)
+
+
+def test_an_option_goes_to_the_detectors_that_have_it(folder):
+    both = ["benchmark", folder / "valve.csv", "--detector", "spc", "--detector", "matrix_profile"]
+    assert monitor(*both, "--option", "window=20").exit_code == 0
+    assert "no option widow" in monitor(*both, "--option", "widow=20").stderr
+
+
+@pytest.mark.parametrize(
+    ("size", "minutes", "options", "judged"),
+    [(2500, 60, [], 2500 - 168), (2500, 1, ["--train", "10h"], 2500 - 600), (600, 1, [], 300)],
+)
+def test_the_warm_up_is_the_services(folder, size, minutes, options, judged):
+    result = monitor("benchmark", timed_file(folder / "t.csv", size, minutes), "--detector", "spc", *options)
+    assert "Incident F1" in result.stdout
+    with (folder.parent / "benchmark.csv").open() as file:
+        assert int(next(csv.DictReader(file))["samples"]) == judged

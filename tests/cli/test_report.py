@@ -186,3 +186,26 @@ def test_apply_sets_every_ready_stream_and_survives_a_restart(tmp_path):
             assert served.stream(each["stream"])["threshold"] == each["recommended"]["threshold"] > 1
         assert served.stream("young")["threshold"] == 1
     assert len(list((tmp_path / "r_files").glob("*.html"))) == 2
+
+
+def test_alerts_are_the_services_own_with_their_sentences_through_late_and_wrong_times(service):
+    values, times = noise(spikes=[4000, 4020, 5000]), START + 300 * np.arange(6000)
+    times[3000] += 10**7
+    send(service, "timed_bytes", values, timestamps=times.tolist())
+    send(service, "timed_bytes", [99.0], timestamps=[START + 7])
+    assert service.request("PUT", service.path("timed_bytes"), json={"threshold": 2}).ok
+    document = report("--url", service.url, "--stream", "timed_bytes", "--budget", "1 per 5000 samples")
+    assert document["samples"]["seconds_apart"] == pytest.approx(300, rel=0.01)
+    replayed = {alert["summary"][:-10] for alert in document["alerts"]["highest"]}
+    logged = service.request("GET", "/v1/alerts", params={"stream": "timed_bytes"}).json()["alerts"]
+    # By count, the first two would be one alert. The log rounds bands, so the last digit may differ.
+    highest = {alert["summary"][:-10] for alert in logged if alert["peak"] > 2}
+    assert len(highest) == 3
+    assert highest <= replayed
+
+
+def test_a_users_detector_is_reported_on_with_its_options(tmp_path):
+    file = saved(tmp_path / "a.csv", value=noise(1500, [1300]))
+    document = report(file, "--detector", "examples.robust_z:RobustZ", "--option", "window=20")
+    assert [alert["fired"] for alert in document["alerts"]["highest"]][-1] == 1300
+    assert tomllib.loads(document["recommended"]["config"])["rules"][0]["options"] == {"window": 20}

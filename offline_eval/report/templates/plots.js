@@ -3,7 +3,7 @@ const data = JSON.parse(document.getElementById("plots").textContent);
 const timeline = document.getElementById("timeline");
 const COLOURS = {
   value: "#1f5fae", score: "#46505e", threshold: "#c0302b", event: "#7b52c7",
-  caught: "#1a7f4f", false: "#d97a00", unscored: "#b9c1cc", grid: "#edf0f4",
+  caught: "#1a7f4f", false: "#d97a00", unscored: "#b9c1cc", grid: "#edf0f4", band: "rgba(26, 127, 79, 0.2)",
 };
 const CONFIG = {
   responsive: true, displaylogo: false, doubleClick: "autosize", showTips: false,
@@ -18,7 +18,7 @@ const asText = (name) => name.replace(/&/g, "&amp;").replace(/</g, "&lt;"); // p
 const toAxis = (x) => (data.zone ? new Date(x).toISOString().slice(0, -1) : x);
 const fromAxis = (x) => timeline._fullLayout.xaxis.r2l(x);
 const lines = [...data.channels, { name: "Score", ...data.scores }].map(
-  ({ name, x, y }) => ({ name, x: unpack(x), y: unpack(y) }),
+  ({ name, ...columns }) => ({ name, ...Object.fromEntries(Object.entries(columns).map(([key, text]) => [key, unpack(text)])) }),
 );
 const highest = lines.at(-1).y.reduce((a, b) => Math.max(a, b));
 // One huge score would flatten all the others, and the threshold with them.
@@ -87,8 +87,21 @@ function drawTimeline(range) {
     ...inView(line, range), yaxis: `y${row + 1}`, mode: "lines", showlegend: false, hoverinfo: "x+y",
     line: { width: 1, color: row < data.channels.length ? COLOURS.value : COLOURS.score },
   }));
+  const scores = traces.at(-1).y;
+  lines.forEach(({ x, expected, lower, upper }, row) => {
+    if (!lower?.some(Number.isFinite)) return;
+    const edge = (y, more) => ({
+      ...inView({ x, y }, range), yaxis: `y${row + 1}`, mode: "lines", line: { width: 0 }, hoverinfo: "y",
+      showlegend: false, connectgaps: true, zorder: -1, ...more,
+    });
+    traces.push(
+      edge(lower),
+      edge(upper, { fill: "tonexty", fillcolor: COLOURS.band, name: "Expected range", showlegend: !row }),
+      edge(expected, { line: { width: 1, color: COLOURS.caught } }),
+    );
+  });
   if (logarithmic) {
-    const peak = traces.at(-1).y.reduce((a, b) => Math.max(a, b), data.threshold);
+    const peak = scores.reduce((a, b) => Math.max(a, b), data.threshold);
     Object.assign(layout[`yaxis${lines.length > 1 ? lines.length : ""}`], {
       type: "log", range: [Math.log10(data.threshold / 10), Math.log10(Math.min(peak * 1.5, TOP))],
     });

@@ -143,7 +143,7 @@ def test_incidents_are_pooled_over_the_series_that_have_timestamps():
     assert pooled.headline[0] == "incident_f1"
 
 
-@pytest.mark.parametrize(("minutes", "warmup"), [(1, 1000), (60, 169)])
+@pytest.mark.parametrize(("minutes", "warmup"), [(1, 1000), (60, 168)])
 def test_the_default_warm_up_is_a_week_at_most(minutes, warmup):
     one = replace(series(timestamps=every(minutes)), train=None)
     assert rows_of([one], {"level": level})[0].samples == LENGTH - warmup
