@@ -1,22 +1,27 @@
 """How many random variants of each simulated scenario the default detector gets right, and why not the rest.
 
-python -m benchmarks.cases [--variants 10] [--first 0] [--rows healthy,outage/latency]
+python -m benchmarks.cases [--variants 10] [--first 0] [--rows machines,healthy,outage/latency]
 """
 
 import click
 
-from benchmarks.scenarios import ROWS, scenario
+from benchmarks.scenarios import MACHINES, ROWS, scenario
 
-NAMES = [f"{row}/{case}" for row, cases in ROWS.items() for case in cases]
+TABLES = {"metrics": ROWS, "machines": MACHINES}
+NAMES = [f"{row}/{case}" for row, cases in (ROWS | MACHINES).items() for case in cases]
 
 
 @click.command()
 @click.option("--variants", default=10, help="Of each case.")
 @click.option("--first", default=0, help="The number of the first variant.")
-@click.option("--rows", default=",".join(ROWS), help=f"Rows or cases, with commas: {', '.join(NAMES)}.")
+@click.option(
+    "--rows",
+    default="metrics",
+    help=f"With commas: metrics, machines, or rows or cases of {', '.join(NAMES)}.",
+)
 def main(variants: int, first: int, rows: str) -> None:
-    wanted = set(rows.split(","))
-    if unknown := wanted - {*ROWS, *NAMES}:
+    wanted = {name for given in rows.split(",") for name in TABLES.get(given, [given])}
+    if unknown := wanted - {*ROWS, *MACHINES, *NAMES}:
         raise click.BadParameter(f"there is no {', '.join(unknown)}", param_hint="--rows")
     passes: dict[str, dict[str, int]] = {}
     for row, case in (name.split("/") for name in NAMES if wanted & {name, name.split("/")[0]}):

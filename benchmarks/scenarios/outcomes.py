@@ -26,10 +26,11 @@ class Scenario:
     values: Floats
     checks: Sequence[Check]
     fault: tuple[float, float] | None = None  # start and end
+    wraps_at: float | None = None
 
     @cached_property
     def result(self) -> Any:
-        return monitor.score(self.values, timestamps=self.timestamps)
+        return monitor.score(self.values, timestamps=self.timestamps, wraps_at=self.wraps_at)
 
     def failure(self) -> str | None:
         """Why the default detector fails this scenario, if it does."""
@@ -136,3 +137,47 @@ def pages_after_leaving_band(start: float, end: float, due: Floats) -> Check:
 def scored_after_a_week(scenario: Scenario) -> str | None:
     unscored = np.isnan(scenario.result.score) & (scenario.seconds > 7 * DAY + scenario.clock.step)
     return f"no score at {scenario.listing(scenario.seconds[unscored])}" if unscored.any() else None
+
+
+def never_alerts(scenario: Scenario) -> str | None:
+    firings = scenario.firings
+    return f"{len(firings)} alerts: {scenario.listing(firings)}" if len(firings) else None
+
+
+def one_alert_a_month(scenario: Scenario) -> str | None:
+    late = scenario.firings[scenario.firings >= 9 * DAY]
+    too_many = len(late) > (scenario.clock.days - 9) / 30
+    return f"{len(late)} alerts after day nine: {scenario.listing(late)}" if too_many else None
+
+
+def blames_within(start: float, limit: float, channels: Sequence[int]) -> Check:
+    """An alert in time, which blames one of these channels first."""
+
+    def check(scenario: Scenario) -> str | None:
+        if late := alerts_within(start, limit)(scenario):
+            return late
+        fired = zip(scenario.result.alerts, scenario.firings, strict=True)
+        blamed = [alert.blame[:1] for alert, moment in fired if start <= moment <= start + limit]
+        return (
+            None
+            if any((channel,) in blamed for channel in channels)
+            else f"it blames {blamed}, not {channels}"
+        )
+
+    return check
+
+
+def drifts_by(start: float, deadline: float) -> Check:
+    """An alert of the kind `drift` that fires in time, and is still open at the last sample."""
+
+    def check(scenario: Scenario) -> str | None:
+        if not (alerts := scenario.result.alerts) or alerts[-1].end is not None:
+            return f"no alert is open at the worst point; {np.sum(scenario.firings >= start)} came before it"
+        if alerts[-1].kind == "drift" and start <= scenario.firings[-1] <= deadline:
+            return None
+        return (
+            f"the open alert is a {alerts[-1].kind} from {scenario.listing(scenario.firings[-1:])}, "
+            f"not a drift from between days {start / DAY:.1f} and {deadline / DAY:.1f}"
+        )
+
+    return check

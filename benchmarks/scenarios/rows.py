@@ -22,7 +22,7 @@ BUSY_HOURS = (10, 16)
 OUTAGE = 30 * MINUTE
 
 
-def _scenario(
+def with_gaps(
     rng: Generator,
     clock: Clock,
     values: Floats,
@@ -54,14 +54,14 @@ def _rotations(rng: Generator, clock: Clock) -> Runs:
 
 
 def healthy(stream: Stream) -> Build:
-    return lambda rng, clock: _scenario(rng, clock, stream(rng, clock), outcomes.settles)
+    return lambda rng, clock: with_gaps(rng, clock, stream(rng, clock), outcomes.settles)
 
 
 def routine(schedule: Callable[[Generator, Clock], Runs], stream: Routine) -> Build:
     def build(rng: Generator, clock: Clock) -> Scenario:
         runs = schedule(rng, clock)
         values = stream(rng, clock, runs)
-        return _scenario(rng, clock, values, outcomes.settles, outcomes.quiet_from_third(runs))
+        return with_gaps(rng, clock, values, outcomes.settles, outcomes.quiet_from_third(runs))
 
     return build
 
@@ -69,7 +69,7 @@ def routine(schedule: Callable[[Generator, Clock], Runs], stream: Routine) -> Bu
 def _outage(rng: Generator, clock: Clock, values: Floats, start: float) -> Scenario:
     end = start + OUTAGE
     checks = pages_within(start, at_once(clock)), outcomes.closes_by(end + 15 * MINUTE)
-    return _scenario(rng, clock, values, *checks, fault=(start, end))
+    return with_gaps(rng, clock, values, *checks, fault=(start, end))
 
 
 def traffic_falls(rng: Generator, clock: Clock) -> Scenario:
@@ -95,7 +95,7 @@ def _traffic_goes(rng: Generator, clock: Clock, start: float, fading: float) -> 
     gone = np.clip((clock.seconds - start) / fading, 0, 1) * clock.during(start, end)
     due = streams.requests(deepcopy(rng), clock, demand.usual)  # the same draws, without the fault
     values = streams.requests(rng, clock, demand.usual + gone * (demand.night - demand.usual))
-    return _scenario(
+    return with_gaps(
         rng, clock, values, outcomes.pages_after_leaving_band(start, end, due), fault=(start, end)
     )
 
@@ -113,7 +113,7 @@ def wrong_day(weekday: int) -> Build:
         demand, start = streams.demand(rng, clock), clock.in_week_four(rng, (DAWN, DAWN + 0.25), [weekday])
         other = demand.weekend if weekday in WORKDAYS else demand.workday
         values = streams.requests(rng, clock, np.where(clock.during(start, start + DAY), other, demand.usual))
-        return _scenario(rng, clock, values, alerts_within(start, 20 * HOUR), fault=(start, start + DAY))
+        return with_gaps(rng, clock, values, alerts_within(start, 20 * HOUR), fault=(start, start + DAY))
 
     return build
 
@@ -128,7 +128,7 @@ def backup_missed(stream: Routine, shows_at_end: bool) -> Build:
         due = start + shows_at_end * np.median(runs.ends - runs.starts)
         values = stream(rng, clock, Runs(np.delete(runs.starts, missed), np.delete(runs.ends, missed)))
         check = alerts_within(start, due + 2 * HOUR - start)
-        return _scenario(rng, clock, values, check, fault=(start, max(due, runs.ends[missed])))
+        return with_gaps(rng, clock, values, check, fault=(start, max(due, runs.ends[missed])))
 
     return build
 
@@ -137,20 +137,20 @@ def errors_at_noon(rng: Generator, clock: Clock) -> Scenario:
     start = clock.in_week_four(rng, (11, 12), WORKDAYS)
     share = np.where(clock.during(start, start + 2 * HOUR), 0.2, 0.02)
     values = streams.error_share(rng, clock, streams.few_users(rng, clock), share)
-    return _scenario(rng, clock, values, alerts_within(start, 2 * HOUR), fault=(start, start + 2 * HOUR))
+    return with_gaps(rng, clock, values, alerts_within(start, 2 * HOUR), fault=(start, start + 2 * HOUR))
 
 
 def leak(stream: Stream) -> Build:
     def build(rng: Generator, clock: Clock) -> Scenario:
         values, start = stream(rng, clock), clock.in_week_four(rng)
         values += 0.01 * values.mean() * np.maximum(clock.seconds - start, 0) / HOUR
-        return _scenario(rng, clock, values, alerts_within(start, 12 * HOUR), fault=(start, clock.days * DAY))
+        return with_gaps(rng, clock, values, alerts_within(start, 12 * HOUR), fault=(start, clock.days * DAY))
 
     return build
 
 
 def free_space(rng: Generator, clock: Clock) -> Scenario:
-    return _scenario(rng, clock, streams.free_space(rng, clock), outcomes.never_pages)
+    return with_gaps(rng, clock, streams.free_space(rng, clock), outcomes.never_pages)
 
 
 def constant_moves(least: float, most: float) -> Build:
@@ -158,8 +158,8 @@ def constant_moves(least: float, most: float) -> Build:
         start, change = clock.in_week_four(rng), rng.choice([-1, 1]) * log_uniform(rng, least, most)
         values = round(log_uniform(rng, 10, 1e12)) * (1 + change * (clock.seconds >= start))
         if most < 0.01:
-            return _scenario(rng, clock, values, outcomes.never_pages)
-        return _scenario(rng, clock, values, pages_within(start, HOUR), fault=(start, clock.days * DAY))
+            return with_gaps(rng, clock, values, outcomes.never_pages)
+        return with_gaps(rng, clock, values, pages_within(start, HOUR), fault=(start, clock.days * DAY))
 
     return build
 
@@ -170,12 +170,12 @@ def target_down(rng: Generator, clock: Clock) -> Scenario:
     end = start + log_uniform(rng, 20 * MINUTE, 6 * HOUR)
     values = 1.0 - clock.during(start, end)
     values[rng.integers(0, 20 * DAY // clock.step, rng.choice([0, 0, 0, 0, 1, 2]))] = 0
-    return _scenario(rng, clock, values, pages_within(start, at_once(clock)), fault=(start, end))
+    return with_gaps(rng, clock, values, pages_within(start, at_once(clock)), fault=(start, end))
 
 
 def hourly(rng: Generator, clock: Clock) -> Scenario:
     clock = replace(clock, step=HOUR, days=30)
-    return _scenario(rng, clock, _requests(rng, clock), outcomes.scored_after_a_week)
+    return with_gaps(rng, clock, _requests(rng, clock), outcomes.scored_after_a_week)
 
 
 def hang(rng: Generator, clock: Clock) -> Scenario:
@@ -184,7 +184,7 @@ def hang(rng: Generator, clock: Clock) -> Scenario:
     end = start + 12 * HOUR
     sent = (np.diff(values, prepend=np.nan) != 0) & ~clock.during(start, end)
     check = alerts_within(start, clock.seconds[sent & (clock.seconds >= end)][2] - start)
-    return _scenario(rng, clock, values, outcomes.scored_after_a_week, check, fault=(start, end), sent=sent)
+    return with_gaps(rng, clock, values, outcomes.scored_after_a_week, check, fault=(start, end), sent=sent)
 
 
 ROWS: dict[str, dict[str, Build]] = {
