@@ -14,7 +14,7 @@ from river.anomaly import GaussianScorer
 import monitor
 from benchmarks.jobs import TRAIN, Job, in_one_chunk, multiply_adds, one_by_one, sensors
 from benchmarks.timing import Row, rates
-from monitor.detectors.base import NO_BANDS, NO_NOTES
+from monitor.detectors.driver import NO_BANDS, NO_NOTES
 from monitor.detectors.mlp import detector as mlp
 from monitor.detectors.mlp.kernel import HIDDEN, WINDOW
 from monitor.detectors.times import NO_TIMES

@@ -84,13 +84,10 @@ def score(
         raise ValueError(
             f"the series has {len(rows)} samples, fewer than its warm-up of {train or length}: lower train"
         )
+    trace = model.trace(rows[length:], None if stamps is None else stamps[length:])
     scores, located, bands, notes = (
         np.concatenate([np.full((length, *part.shape[1:]), filler, part.dtype), part])
-        for part, filler in zip(
-            model.trace(rows[length:], None if stamps is None else stamps[length:]),
-            (np.nan, np.nan, np.nan, 0),
-            strict=True,
-        )
+        for part, filler in zip(trace, (np.nan, np.nan, np.nan, 0), strict=True)
     )
     episodes = find_episodes(
         scores, threshold, debounce, notes, times, values=rows, bands=bands, min=min, max=max

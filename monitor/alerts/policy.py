@@ -7,8 +7,6 @@ and notes explain an alert, and tell a departure that holds from the echo of a s
 import math
 from typing import Any, NamedTuple
 
-import numpy as np
-
 from monitor.alerts.episode import CRITICAL, EPISODE, INFO, WARNING
 from monitor.alerts.notes import (
     ADAPTED,
@@ -27,7 +25,6 @@ from monitor.alerts.notes import (
 )
 from monitor.jit.arrays import Floats, Ints, Notes, Records
 from monitor.jit.compiler import kernel
-from monitor.jit.memory import scratch
 
 __all__ = ["EPISODE"]
 
@@ -90,7 +87,7 @@ def _blamed(values: Floats, notes: Notes, row: int) -> int:
     return 0 if values.shape[1] == 1 else notes[row, BLAME] - 1 if len(notes) else -1
 
 
-@kernel
+@kernel(_nrt=False)
 def _observe(episode: Any, values: Floats, bands: Floats, row: int, channel: int, time: int) -> None:
     """Keep a channel's value and band as those at the peak."""
     banded = channel >= 0 and len(bands) > 0
@@ -120,7 +117,7 @@ def _explain_limit(episode: Any, policy: Policy, channel: int, channels: int) ->
         episode.blame[rank] = channel + 1 if rank == 0 and channels > 1 else 0
 
 
-@kernel
+@kernel(_nrt=False)
 def _departs(
     episode: Any, score: float, threshold: float, values: Floats, bands: Floats, notes: Notes, row: int
 ) -> bool:
@@ -177,7 +174,7 @@ def _begin(episode: Any, start: int) -> None:
         episode.blame[rank] = 0
 
 
-@kernel
+@kernel(_nrt=False)
 def _step(
     episode: Any,
     policy: Policy,
@@ -232,7 +229,7 @@ def _step(
     return episode.quiet >= HOLD or (episode.quiet >= FEW and episode.calm >= 0.95 * HOLD_TIME)
 
 
-@kernel
+@kernel(_nrt=False)
 def advance(
     current: Records,
     slot: int,
@@ -283,25 +280,6 @@ def _present(values: Floats, row: int) -> bool:
         if math.isfinite(values[row, channel]):
             return True
     return False
-
-
-@kernel(_nrt=True)
-def follow(
-    current: Records,
-    slot: int,
-    threshold: float,
-    debounce: int,
-    first: int,
-    scores: Floats,
-    notes: Notes,
-    times: Ints,
-    closed: Records,
-    count: int,
-) -> int:
-    """`advance` by count, without values or bands."""
-    values, bands = scratch(1, np.float64, (0, 0)), scratch(1, np.float64, (0, 0, 0))
-    policy = Policy(threshold, debounce, np.bool_(False), -math.inf, math.inf)
-    return advance(current, slot, policy, first, times, values, scores, bands, notes, closed, count)
 
 
 @kernel(inline="always")

@@ -40,7 +40,7 @@ class Adapter(Detector):
         if not isinstance(least, Integral):
             raise DetectorError(f"{name}.min_warmup must be a whole number, not {least!r}")
         self.min_warmup = max(int(least), 1)
-        self._timed = {
+        self._takes_times = {
             method: "timestamps" in inspect.signature(getattr(self.model, method)).parameters
             for method in ("fit", "update")
         }
@@ -65,7 +65,7 @@ class Adapter(Detector):
 
     def _call(self, method: str, rows: Floats, times: Ints, kept: Any) -> Any:
         timestamps = times[kept].view("datetime64[ns]") if len(times) else None
-        keywords = {"timestamps": timestamps} if self._timed[method] else {}
+        keywords = {"timestamps": timestamps} if self._takes_times[method] else {}
         values = np.where(np.isfinite(rows), rows, np.nan)[kept]
         return self._guarded(method, getattr(self.model, method), values, **keywords)
 

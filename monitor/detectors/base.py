@@ -25,7 +25,7 @@ from monitor.detectors.inputs import (
     order_of,
     timestamps_of,
 )
-from monitor.detectors.times import NO_TIME, NO_TIMES, as_time, as_times
+from monitor.detectors.times import as_time, as_times
 from monitor.detectors.warmup import present
 from monitor.jit.arrays import Floats, Ints, Notes
 
@@ -160,11 +160,16 @@ class Detector(ABC):
         Returns:
             A score for each sample, NaN where it is missing: an array, a Series, or one float for one sample.
         """
-        if (isinstance(values, float) and self.channels == 1) or (
-            type(values) is np.ndarray and self.channels > 1 and values.shape == (self.channels,)
-        ):
-            time = NO_TIME if timestamps is None else as_time(timestamps)
-            return (self._sample_scorer or self._prepare_for_samples())(values, time)
+        if type(values) is self._sample_type and timestamps is None:
+            return self._untimed(values)
+        is_row = type(values) is np.ndarray and self.channels > 1 and values.shape == (self.channels,)
+        if is_row or (isinstance(values, float) and self.channels == 1):
+            if timestamps is not None:
+                self._timed = self._timed or self._sample_scorer(timed=True)
+                return self._timed(values, as_time(timestamps))
+            self._untimed = self._untimed or self._sample_scorer(timed=False)
+            self._sample_type = None if is_row else type(values)
+            return self._untimed(values)
         rows, times, single = self._prepared(values, timestamps)
         scores = run(self.kernel, self._state, rows, times)
         if single:
@@ -190,21 +195,27 @@ class Detector(ABC):
 
     def _adopt(self, state: Floats, channels: int) -> None:
         self._state, self.channels = np.require(state, np.float64, ["C", "W", "A"]), channels
-        self._sample_scorer: Callable[[Any, int], float] | None = None
+        # Two functions that score one sample, and the type of number that needs no further check.
+        self._timed: Any = None
+        self._untimed: Any = None
+        self._sample_type: type | None = None
 
-    def _prepare_for_samples(self) -> Callable[[Any, int], float]:
+    def _sample_scorer(self, timed: bool) -> Callable[..., float]:
         """One sample's arguments are made once: making them takes longer than scoring it."""
-        kernel, jobs = self.kernel, one_job(self._state, 1)
-        row, times, scores = np.empty((1, self.channels)), np.empty(1, np.int64), np.empty(1)
+        kernel = self.kernel
+        if isinstance(kernel, EachChannel) and self.channels == 1:
+            return kernel.value_scorer(self._state, timed)
+        row, times, scores = np.empty((1, self.channels)), np.empty(int(timed), np.int64), np.empty(1)
+        arrays = one_job(self._state, 1), row, times, scores, NO_BANDS, NO_NOTES
 
-        def score(sample: Any, time: int) -> float:
-            row[0], times[0] = sample, time
-            kernel(jobs, row, NO_TIMES if time == NO_TIME else times, scores, NO_BANDS, NO_NOTES)
+        def score(sample: Any, time: int = 0) -> float:
+            row[0] = sample
+            if timed:
+                times[0] = time
+            kernel(*arrays)
             return scores.item()
 
-        direct = isinstance(kernel, EachChannel) and self.channels == 1
-        self._sample_scorer = kernel.value_scorer(self._state) if direct else score  # type: ignore[attr-defined]
-        return self._sample_scorer
+        return score
 
     def _prepared(self, values: Any, timestamps: Any) -> tuple[Floats, Ints, bool]:
         """The next samples as rows like the warm-up's, their times, and whether they are a single sample."""
@@ -237,7 +248,11 @@ class Detector(ABC):
 
     def __getstate__(self) -> dict[str, Any]:
         """A copy gets a state of its own, and must not keep the address of the original's."""
-        return self.__dict__ | {"_state": self._state.copy(), "_sample_scorer": None}
+        return (
+            self.__dict__
+            | {"_state": self._state.copy()}
+            | dict.fromkeys(("_timed", "_untimed", "_sample_type"))
+        )
 
     def __repr__(self) -> str:
         options = "".join(f", {name}={value!r}" for name, value in self.options.items())

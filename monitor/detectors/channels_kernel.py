@@ -14,7 +14,7 @@ import numpy as np
 
 from monitor.alerts.notes import ADAPTED, BAND, BLAME, BLAMED, ECHO, KIND, LAG, WIDTH
 from monitor.detectors.driver import NO_NOTES, unpack
-from monitor.detectors.times import NO_TIME, NO_TIMES
+from monitor.detectors.times import NO_TIMES
 from monitor.detectors.welford import welford
 from monitor.jit.arrays import Floats, Ints, Notes
 from monitor.jit.compiler import kernel
@@ -46,7 +46,7 @@ def rank(worst: Floats, notes: Notes, row: int, channel: int, score: float) -> N
         notes[row, BLAME + place] = channel + 1
 
 
-@kernel
+@kernel(_nrt=False)
 def _blame(channel: int, own: Floats, own_notes: Notes, worst: Floats, notes: Notes) -> None:
     """Rank `channel` in each row by its `own` scores. A row keeps the notes of its worst channel."""
     for row in range(len(notes)):
@@ -60,7 +60,7 @@ def _blame(channel: int, own: Floats, own_notes: Notes, worst: Floats, notes: No
         rank(worst, notes, row, channel, own[row])
 
 
-@kernel
+@kernel(_nrt=False)
 def _highest(
     _state: Floats, channel: int, values: Floats, own: Floats, _notes: Notes, scores: Floats
 ) -> None:
@@ -69,7 +69,7 @@ def _highest(
             scores[row] = own[row]
 
 
-@kernel
+@kernel(_nrt=False)
 def _block(
     update: int,
     combine: int,
@@ -106,7 +106,7 @@ def _block(
         _blame(channel, own, own_notes, worst, notes)
 
 
-@kernel
+@kernel(_nrt=False)
 def _streams(
     update: int,
     combine: int,
@@ -117,31 +117,36 @@ def _streams(
     bands: Floats,
     notes: Notes,
 ) -> None:
-    # Slices of these views cost less, since no references to them are counted.
-    column, own_bands = (
-        view(values, 0, np.float64, len(values)),
-        view(bands, 0, np.float64, (len(bands), BAND)),
-    )
-    own_times, own = view(times, 0, np.int64, len(times)), view(scores, 0, np.float64, len(scores))
-    own_notes = view(notes, 0, np.int16, notes.shape)
+    column = view(values, 0, np.float64, len(values))
+    column_bands = view(bands, 0, np.float64, (len(bands), BAND))
     for job in range(len(jobs)):
         state, start, stop = unpack(jobs, job)
         if values.shape[1] == 1:
             rows, state = slice(start, stop), _channel_state(state, 0)
-            call(update, (state, column[rows], own_times[rows], own[rows], own_bands[rows], own_notes[rows]))
+            call(update, (state, column[rows], times[rows], scores[rows], column_bands[rows], notes[rows]))
             continue
         for first in range(start, stop, BLOCK):
             rows = slice(first, min(first + BLOCK, stop))
             _block(update, combine, state, values[rows], times[rows], scores[rows], bands[rows], notes[rows])
 
 
-@kernel(nogil=False)  # letting go of the GIL takes longer than a score
-def _value(update: int, address: int, size: int, value: float, time: int) -> float:
-    values, times, scores = scratch(1, np.float64, 1), scratch(1, np.int64, 1), scratch(1, np.float64, 1)
-    values[0], times[0] = value, time
-    bands, notes = scratch(1, np.float64, (0, BAND)), scratch(1, np.int16, (0, WIDTH))
-    call(update, (floats_at(address, size), values, times[: int(time != NO_TIME)], scores, bands, notes))
+@kernel(nogil=False, _nrt=False, forceinline=True)  # letting go of the GIL takes longer than a score
+def _value(update: int, address: int, value: float, time: int | None) -> float:
+    state = _channel_state(floats_at(address, int(floats_at(address, COLUMNS)[STOP])), 0)
+    values, scores = scratch(1, np.float64, 1), scratch(1, np.float64, 1)
+    values[0], times = value, scratch(1, np.int64, int(time is not None))
+    if time is not None:
+        times[0] = time
+    call(
+        update,
+        (state, values, times, scores, scratch(1, np.float64, (0, BAND)), scratch(1, np.int16, (0, WIDTH))),
+    )
     return scores[0]
+
+
+@kernel(nogil=False, _nrt=False)
+def _untimed_value(update: int, address: int, value: float) -> float:
+    return _value(update, address, value, None)
 
 
 class EachChannel:
@@ -164,11 +169,11 @@ class EachChannel:
     def __call__(self, *arrays: Any) -> None:
         _streams(*self._addresses, *arrays)
 
-    def value_scorer(self, state: Floats) -> Callable[[float, int], float]:
-        """Scores the next value and time of a single channel. Passing arrays would take ten times as long."""
-        own = _channel_state.py_func(state, 0)
-        job = self._addresses[0], own.ctypes.data, len(own)
-        return functools.partial(entry_of(_value, *job, 0.0, 0), *job)
+    def value_scorer(self, state: Floats, timed: bool) -> Callable[..., float]:
+        """Scores a single channel's next value, and time. Passing arrays would take five times as long."""
+        job = self._addresses[0], state.ctypes.data
+        entry = entry_of(_value, *job, 0.0, 0) if timed else entry_of(_untimed_value, *job, 0.0)
+        return functools.partial(entry, *job)
 
 
 each_channel = EachChannel

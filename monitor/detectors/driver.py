@@ -54,7 +54,7 @@ def unpack(jobs: Ints, job: int) -> tuple[Floats, int, int]:
     return floats_at(jobs[job, 0], jobs[job, 1]), jobs[job, 2], jobs[job, 3]
 
 
-@kernel
+@kernel(_nrt=False)
 def _streams(
     update: int, jobs: Ints, values: Floats, times: Ints, scores: Floats, bands: Floats, notes: Notes
 ) -> None:

@@ -11,15 +11,9 @@ import numpy as np
 
 from monitor import detectors
 from monitor.detectors.base import STATE_FORMAT, Detector
-from monitor.jit.arrays import Floats
 
 OLDEST_FORMAT = 2
 _NAMED = "state."  # before the names of a user's arrays
-
-
-def migrated(model: Detector, state: Floats, channels: int) -> Floats:
-    """Today's state from one of format 2. `model` has the options that it was fitted with."""
-    return model.migrated(state, channels)
 
 
 def save(model: Detector, path: str | os.PathLike[str]) -> None:
@@ -81,6 +75,6 @@ def load(path: str | os.PathLike[str], detector: Any = None) -> Detector:
     if model.compiled != ("state" in arrays) or (model.compiled and model.name != name):
         raise ValueError(f"{path} holds a {name}, not a {model.name}")
     snapshot: Any = arrays.get("state", {key.removeprefix(_NAMED): array for key, array in arrays.items()})
-    model.resume(migrated(model, snapshot, channels) if version < STATE_FORMAT else snapshot, channels)
+    model.resume(model.migrated(snapshot, channels) if version < STATE_FORMAT else snapshot, channels)
     model.channel_names = tuple(header.get("channel_names") or ()) or None
     return model

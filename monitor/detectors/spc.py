@@ -10,7 +10,7 @@ from monitor.jit.compiler import kernel
 SIGMAS = 3.0
 
 
-@kernel
+@kernel(_nrt=False)
 def _update(state: Floats, values: Floats, _times: Ints, scores: Floats, bands: Floats, _: Notes) -> None:
     welford(state, values, scores, bands)
 

@@ -14,7 +14,6 @@ SECOND = 1_000_000_000
 SECONDS = {"s": 1, "m": 60, "h": 3600, "d": 86_400, "w": 604_800, "y": 31_536_000}
 LATEST = 9e9  # seconds either side of 1970 that int64 nanoseconds can hold
 NO_TIMES = np.empty(0, np.int64)
-NO_TIME = -(2**63)
 _NANOSECONDS = np.dtype("datetime64[ns]")
 _EPOCH, _MICROSECOND = datetime(1970, 1, 1), timedelta(microseconds=1)
 

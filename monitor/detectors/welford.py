@@ -89,7 +89,7 @@ def _band(state: Floats, mean: float, spread: float, bands: Floats, row: int) ->
     bands[row, EXPECTED], bands[row, LOWER], bands[row, UPPER] = expected, expected - reach, expected + reach
 
 
-@kernel
+@kernel(_nrt=False, forceinline=True)
 def welford(state: Floats, values: Floats, scores: Floats, bands: Floats) -> None:
     """Score each value against the moments from before it, then learn it."""
     count, mean, squares = state[COUNT], state[MEAN], state[SQUARES]

@@ -4,9 +4,10 @@ import ctypes
 from typing import Any
 
 import numpy as np
-from numba import carray, types
+from numba import types
 from numba.core import cgutils
 from numba.extending import intrinsic
+from numba.np.arrayobj import np_cfarray
 from numpy.typing import NDArray
 
 from monitor.jit.arrays import Floats
@@ -32,22 +33,29 @@ def _stack(_context: Any, size: Any, dtype: Any) -> Any:
     return types.CPointer(dtype.instance_type)(size, dtype), generate
 
 
+@intrinsic
+def _array(_context: Any, pointer: Any, shape: Any) -> Any:
+    """`numba.carray`, which kernels that count no references (`_nrt=False`) cannot call."""
+    dimensions = len(shape) if isinstance(shape, types.BaseTuple) else 1
+    return types.Array(pointer.dtype, dimensions, "C")(pointer, shape), np_cfarray
+
+
 @twin(lambda address, size: np.frombuffer((ctypes.c_double * size).from_address(int(address))))
 @kernel(inline="always")
 def floats_at(address: int, size: int) -> Floats:
     """The array at an address. Its owner must keep it alive."""
-    return carray(_pointer(address, np.float64), size)
+    return _array(_pointer(address, np.float64), size)
 
 
 @twin(lambda array, start, dtype, shape: with_attributes(np.ndarray(shape, dtype, array[start:])))
 @kernel(inline="always")
 def view(array: Floats, start: int, dtype: Any, shape: Any) -> NDArray[Any]:
     """The memory from `array[start]` on, as numbers or records of another type and shape."""
-    return carray(_pointer(array.ctypes.data + 8 * start, dtype), shape)
+    return _array(_pointer(array.ctypes.data + 8 * start, dtype), shape)
 
 
 @twin(lambda capacity, dtype, shape: np.ndarray(shape, dtype, np.zeros(capacity, dtype)))
 @kernel(inline="always")
 def scratch(capacity: int, dtype: Any, shape: Any) -> NDArray[Any]:
     """An uninitialised array of at most `capacity` (a constant) elements, alive until the kernel returns."""
-    return carray(_stack(capacity, dtype), shape)
+    return _array(_stack(capacity, dtype), shape)

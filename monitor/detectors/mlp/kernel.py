@@ -39,7 +39,7 @@ BLOCK = 240
 _LINE, _AHEAD = WINDOW + BLOCK + TOGETHER, BLOCK + TOGETHER
 
 
-@kernel
+@kernel(_nrt=False)
 def _predict(network: Singles, line: Singles, first: int, stop: int, predictions: Singles) -> None:
     """Predict from each window of `line` that starts at `first` to `stop`, a few at a time."""
     for row in range(first, stop, TOGETHER):
@@ -55,7 +55,7 @@ def _band(state: Floats, expected: float, reach: float, bands: Floats, row: int)
     bands[row, EXPECTED], bands[row, LOWER], bands[row, UPPER] = expected, expected - reach, expected + reach
 
 
-@kernel
+@kernel(_nrt=False)
 def _expect(state: Floats, value: float, reach: float) -> float:
     """The prediction from the clean window, which takes that in place of a value beyond its `reach`."""
     network = singles(state, SINGLES)
@@ -67,7 +67,7 @@ def _expect(state: Floats, value: float, reach: float) -> float:
     return expected
 
 
-@kernel
+@kernel(_nrt=False)
 def _block(state: Floats, values: Floats, scores: Floats, bands: Floats, notes: Notes) -> int:
     """Score values until they end or their offset changes, and return how many that was."""
     network, step, offset = singles(state, SINGLES), state[STEP:], state[STEP + OFFSET]
@@ -134,7 +134,7 @@ def due(since: Any, stride: int) -> Any:
     return (since == 0) | ((since > stride) & (since % stride == stride // 2))
 
 
-@kernel
+@kernel(_nrt=False)
 def update(state: Floats, values: Floats, _times: Ints, scores: Floats, bands: Floats, notes: Notes) -> None:
     """Score one channel's values."""
     first, stride = 0, int(state[STRIDE])

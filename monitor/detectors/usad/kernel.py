@@ -29,7 +29,7 @@ FAIR = 0.5  # if the newest row has less than this of its share of the error, th
 UNMODELLED = 2.0  # the highest score of a channel without a slot: a constant's deviations have no scale
 
 
-@kernel
+@kernel(_nrt=False)
 def _rebuild(state: Floats, weights: Singles, decoder: int, inputs: Singles, outputs: Singles) -> None:
     """Pass `inputs` through the encoder and one of the decoders, 0 or 1."""
     wide = scratch(MOST_UNITS, np.float32, int(state[WIDE]))
@@ -46,7 +46,7 @@ def _rebuild(state: Floats, weights: Singles, decoder: int, inputs: Singles, out
         outputs[position] = np.float32(1) / (np.float32(1) + np.exp(-outputs[position]))
 
 
-@kernel
+@kernel(_nrt=False)
 def _advance(state: Floats, row: Floats, window: Singles, rebuilt: Singles) -> None:
     """Move the window on by `row`. A missing value is taken from the last reconstruction."""
     modelled = int(state[MODELLED])
@@ -64,7 +64,7 @@ def _advance(state: Floats, row: Floats, window: Singles, rebuilt: Singles) -> N
             window[position] = scaled if math.isfinite(row[channel]) else rebuilt[position]
 
 
-@kernel
+@kernel(_nrt=False)
 def _update(
     state: Floats, values: Floats, _times: Ints, scores: Floats, _bands: Floats, notes: Notes
 ) -> None:
