@@ -3,28 +3,34 @@ groups:
   - name: sigmawatch-streams
     rules:
       # By the time of the alert's newest sample: an alert that came and went between two scrapes still
-      # fires, and one found in posted history does not. `severity` and `kind` come with the metric.
+      # fires, and one found in posted history does not. An open alert goes on firing between samples that are
+      # up to two hours apart. `severity` and `kind` come with the metric.
       - alert: StreamAnomaly
-        expr: time() - monitor_alert_last_timestamp_seconds < 300
+        expr: |
+          monitor_alert_last_timestamp_seconds > time() - 300
+          or (
+            topk by (instance, stream) (1, monitor_alert_last_timestamp_seconds) > time() - 7200
+            and on (instance, stream) monitor_alert_active == 1
+            unless on (instance, stream) monitor_stream_silent
+          )
         annotations:
           summary: "{{ $labels.stream }}: {{ $labels.kind }}"
           link: >-
-            {{ or $labels.dashboard (print "http://" $labels.instance) }}/?stream={{ urlquery $labels.stream }}
+            {{ or $labels.dashboard (print "http://" $labels.instance) }}/?stream={{ urlquery $labels.stream }}&at=
+            {{- printf "%.3f" $value }}
 
-      # One alert for a whole source, which links to the first of its silent streams.
+      # One alert for a source, which links to the first of its silent streams. `severity` comes with the
+      # metric: critical where the whole source is silent, and a warning for some series of a live one.
       - alert: StreamSilent
-        expr: count by (job, source_job, source_instance) (monitor_stream_silent)
-        for: 1m
-        labels:
-          severity: critical
+        expr: count by (job, source_job, source_instance, severity) (monitor_stream_silent)
         annotations:
           summary: >-
             Silent streams{{ with $labels.source_instance }} of {{ . }}{{ end }}: {{ $value }}
           link: >-
-            {{ range printf "monitor_stream_silent{job=%q,source_job=%q,source_instance=%q}"
-            $labels.job $labels.source_job $labels.source_instance | query | sortByLabel "stream" -}}
-            {{ or .Labels.dashboard (print "http://" .Labels.instance) }}/?stream={{ urlquery .Labels.stream }}
-            {{- break }}{{ end }}
+            {{ range printf "monitor_stream_silent{job=%q,source_job=%q,source_instance=%q,severity=%q}"
+            $labels.job $labels.source_job $labels.source_instance $labels.severity | query | sortByLabel "stream" -}}
+            {{ or .Labels.dashboard (print "http://" .Labels.instance) }}/?stream={{ urlquery .Labels.stream }}&at=
+            {{- query "time()" | first | value | printf "%.3f" }}{{ break }}{{ end }}
 
   - name: sigmawatch-service
     rules:
@@ -60,12 +66,36 @@ groups:
           summary: "{{ $labels.instance }} refuses new streams: raise max_streams or max_memory, or ignore some"
 
       - alert: SigmawatchRefusingSamples
-        expr: increase(monitor_samples_skipped_total{reason=~"invalid|future|width"}[10m]) > 0
+        expr: increase(monitor_samples_skipped_total{reason=~"invalid|future|width|untimed"}[10m]) > 0
         for: 15m
         labels:
           severity: warning
         annotations:
           summary: "{{ $labels.instance }} keeps refusing samples ({{ $labels.reason }}); the sender's log says which"
+
+      # A failed fit is tried again, so one that soon succeeds raises nothing.
+      - alert: SigmawatchStreamsFailed
+        expr: monitor_streams{state="failed"} > 0
+        for: 5m
+        labels:
+          severity: warning
+        annotations:
+          summary: "Streams of {{ $labels.instance }} whose detector has failed: {{ $value }}. The dashboard says why"
+
+      - alert: SigmawatchLogDamaged
+        expr: monitor_log_files_damaged > 0
+        labels:
+          severity: warning
+        annotations:
+          summary: "Damaged files in the score log of {{ $labels.instance }}: {{ $value }}. Its log names them"
+
+      # Not `increase`, which misses what a service finds before its first scrape.
+      - alert: SigmawatchSnapshotsDamaged
+        expr: monitor_snapshots_damaged_total > 0 unless monitor_snapshots_damaged_total == monitor_snapshots_damaged_total offset 1h
+        labels:
+          severity: warning
+        annotations:
+          summary: "{{ $labels.instance }} found damaged snapshots and rebuilt them: check its disk"
 
       - alert: SigmawatchDiskFilling
         expr: predict_linear(monitor_disk_free_bytes[1h], 86400) < monitor_disk_reserve_bytes

@@ -13,8 +13,8 @@ tests:
     alert_rule_test:
       - { alertname: StreamAnomaly, eval_time: 59m }
       - alertname: StreamAnomaly
-        eval_time: 64m
-        exp_alerts:
+        eval_time: 60m
+        exp_alerts: &shift
           - exp_labels:
               instance: watch:8750
               stream: load{host="a b"}
@@ -23,28 +23,74 @@ tests:
               kind: level shift
             exp_annotations:
               summary: 'load{host="a b"}: level shift'
-              link: http://watch:8750/?stream=load%7Bhost%3D%22a+b%22%7D
+              link: http://watch:8750/?stream=load%7Bhost%3D%22a+b%22%7D&at=3590.000
+      - { alertname: StreamAnomaly, eval_time: 64m, exp_alerts: *shift }
       - { alertname: StreamAnomaly, eval_time: 65m }
 
-  - name: A source that goes quiet is one alert
+  - name: An open alert fires between hourly samples, but not for an earlier alert or once the stream is silent
     interval: 1m
     input_series:
-      - series: 'monitor_stream_silent{job="sigmawatch", dashboard="https://w.example", stream="b", source_instance="db"}'
-        values: 1x3 stale
-      - series: 'monitor_stream_silent{job="sigmawatch", dashboard="https://w.example", stream="a&", source_instance="db"}'
-        values: 1x3 stale
-      - series: 'monitor_stream_silent{job="sigmawatch", instance="watch:8750", stream="pump"}'
-        values: 1x3 stale
+      - { series: 'monitor_alert_last_timestamp_seconds{instance="w", stream="a", severity="warning", kind="drift"}', values: 60x130 }
+      - { series: 'monitor_alert_last_timestamp_seconds{instance="w", stream="a", severity="critical", kind="stuck"}', values: 1x130 }
+      - { series: 'monitor_alert_active{instance="w", stream="a"}', values: 1x130 }
+      - { series: 'monitor_alert_last_timestamp_seconds{instance="w", stream="b", severity="critical", kind="drift"}', values: 60x130 }
+      - { series: 'monitor_alert_active{instance="w", stream="b"}', values: 1x130 }
+      - { series: 'monitor_stream_silent{instance="w", stream="b", severity="warning"}', values: 1x130 }
+    alert_rule_test:
+      - alertname: StreamAnomaly
+        eval_time: 59m
+        exp_alerts:
+          - exp_labels: { instance: w, stream: a, severity: warning, kind: drift }
+            exp_annotations: { summary: "a: drift", link: "http://w/?stream=a&at=60.000" }
+      - { alertname: StreamAnomaly, eval_time: 125m }
+
+  - name: A source that goes quiet is one page at once, and one series of a live source warns
+    interval: 1m
+    input_series:
+      - series: 'monitor_stream_silent{job="sigmawatch", dashboard="https://w.example", stream="b", source_instance="db", severity="critical"}'
+        values: _ 1x3 stale
+      - series: 'monitor_stream_silent{job="sigmawatch", dashboard="https://w.example", stream="a&", source_instance="db", severity="critical"}'
+        values: _ 1x3 stale
+      - series: 'monitor_stream_silent{job="sigmawatch", instance="watch:8750", stream="pump", severity="warning"}'
+        values: _ 1x3 stale
     alert_rule_test:
       - { alertname: StreamSilent, eval_time: 0m }
       - alertname: StreamSilent
-        eval_time: 2m
+        eval_time: 1m
         exp_alerts:
           - exp_labels: { job: sigmawatch, source_instance: db, severity: critical }
-            exp_annotations: { summary: "Silent streams of db: 2", link: "https://w.example/?stream=a%26" }
-          - exp_labels: { job: sigmawatch, severity: critical }
-            exp_annotations: { summary: "Silent streams: 1", link: "http://watch:8750/?stream=pump" }
+            exp_annotations: { summary: "Silent streams of db: 2", link: "https://w.example/?stream=a%26&at=60.000" }
+          - exp_labels: { job: sigmawatch, severity: warning }
+            exp_annotations: { summary: "Silent streams: 1", link: "http://watch:8750/?stream=pump&at=60.000" }
       - { alertname: StreamSilent, eval_time: 5m }
+
+  - name: Streams that stay failed warn, and so does damage, even if it was found at the start
+    interval: 1m
+    input_series:
+      - { series: 'monitor_streams{instance="w", state="failed"}', values: 1 1 0 3x70 }
+      - { series: 'monitor_streams{instance="w", state="scoring"}', values: 9x70 }
+      - { series: 'monitor_log_files_damaged{instance="w"}', values: 0 2x70 }
+      - { series: 'monitor_snapshots_damaged_total{instance="w"}', values: 1x70 }
+      - { series: 'monitor_snapshots_damaged_total{instance="sound"}', values: 0x70 }
+    alert_rule_test:
+      - { alertname: SigmawatchStreamsFailed, eval_time: 6m }
+      - alertname: SigmawatchStreamsFailed
+        eval_time: 8m
+        exp_alerts:
+          - exp_labels: { instance: w, state: failed, severity: warning }
+            exp_annotations: { summary: "Streams of w whose detector has failed: 3. The dashboard says why" }
+      - { alertname: SigmawatchLogDamaged, eval_time: 0m }
+      - alertname: SigmawatchLogDamaged
+        eval_time: 1m
+        exp_alerts:
+          - exp_labels: { instance: w, severity: warning }
+            exp_annotations: { summary: "Damaged files in the score log of w: 2. Its log names them" }
+      - alertname: SigmawatchSnapshotsDamaged
+        eval_time: 1m
+        exp_alerts:
+          - exp_labels: { instance: w, severity: warning }
+            exp_annotations: { summary: "w found damaged snapshots and rebuilt them: check its disk" }
+      - { alertname: SigmawatchSnapshotsDamaged, eval_time: 65m }
 
   - name: A lasting backlog warns, and a burst does not
     interval: 1m

@@ -2,12 +2,13 @@
 
 import asyncio
 import time
-from typing import Any
+from collections.abc import AsyncIterator
+from typing import Annotated, Any
 
 import msgspec
 import numpy as np
 from aiohttp import web
-from msgspec import Struct
+from msgspec import Meta, Struct
 
 from monitor.engine.admission import Outcome
 from monitor.engine.admission_state import FULL, HOLE, IGNORED
@@ -18,6 +19,7 @@ from monitor.ingest import json_samples
 from monitor.jit.arrays import Ints
 from monitor.service import plot, scores, status, views
 from monitor.service.listing import AlertsQuery, Index, StreamsQuery
+from monitor.service.reports import REPORTS, ReportQuery
 from monitor.service.web import NODE, read_body, read_query, reply
 from monitor.shard.shard import Shard
 
@@ -31,8 +33,16 @@ class SamplesQuery(Struct, forbid_unknown_fields=True):
     scores: bool = False
 
 
-class ReportQuery(Struct, forbid_unknown_fields=True):
-    budget: str | None = None
+class PutQuery(Struct, forbid_unknown_fields=True):
+    create: bool = True
+
+
+class ExportQuery(Struct, forbid_unknown_fields=True):
+    stream: str | None = None
+
+
+class ExportBody(Struct, forbid_unknown_fields=True):
+    streams: Annotated[list[str], Meta(min_length=1)]
 
 
 class MarkBody(Struct, forbid_unknown_fields=True):
@@ -42,6 +52,7 @@ class MarkBody(Struct, forbid_unknown_fields=True):
 
 
 _SETTINGS = msgspec.json.Decoder(Overrides)
+_EXPORT = msgspec.json.Decoder(ExportBody)
 _MARK = msgspec.json.Decoder(MarkBody)
 
 
@@ -99,6 +110,8 @@ async def put_stream(request: web.Request) -> web.Response:
     shard, name = _locate(request)
     body = await read_body(request) or b"{}"
     settings = json_samples.decode_json(body, _SETTINGS)
+    if not read_query(request, PutQuery).create:
+        await asyncio.to_thread(shard.view.find, name)
     return await _command(
         shard, Adjust(name, {key: getattr(settings, key) for key in msgspec.json.decode(body)})
     )
@@ -151,32 +164,40 @@ async def get_plot(request: web.Request) -> web.Response:
 @routes.get(f"{STREAM}/report")
 async def get_report(request: web.Request) -> web.Response:
     shard, name = _locate(request)
-    page = await asyncio.to_thread(_report_page, shard, name, read_query(request, ReportQuery).budget)
+    query = read_query(request, ReportQuery)
+    await asyncio.to_thread(shard.view.find, name)
+    await asyncio.to_thread(shard.view.flush)
+    page = await request.app[REPORTS].page(request.app[NODE].log_opener(name), name, query)
     return web.Response(text=page, content_type="text/html")
 
 
-def _report_page(shard: Shard, name: str, budget: str | None) -> str:
-    from monitor.reporting import report_page  # it takes a while to import, and most services never need it
+@routes.post("/v1/export")
+async def export(request: web.Request) -> web.Response:
+    """The parts are read as the client takes them. An error among them breaks the connection."""
+    node, name = request.app[NODE], read_query(request, ExportQuery).stream
+    names = [name] if name else json_samples.decode_json(await read_body(request), _EXPORT).streams
+    if node.config.kafka and not name:
+        raise web.HTTPNotImplemented(text="a cluster exports one stream at a time: name it in `stream`")
+    parts = map(scores.as_arrow, await asyncio.to_thread(node.view(names[0]).folder.samples, names))
 
-    return report_page(shard.view.folder, name, budget)
+    async def body() -> AsyncIterator[bytes]:
+        while part := await asyncio.to_thread(next, parts, b""):
+            yield part
+
+    return web.Response(body=body(), content_type=scores.ARROW)
 
 
 @routes.get("/v1/streams")
 async def list_streams(request: web.Request) -> web.Response:
     query, shards = read_query(request, StreamsQuery), list(request.app[NODE].shards.values())
-    arguments = shards, query.search, query.order == "worst", query.start, query.limit
-    return reply(await asyncio.to_thread(views.list_streams, *arguments))
+    return reply(await asyncio.to_thread(views.page, shards, query))
 
 
 @routes.get("/v1/alerts")
 async def list_alerts(request: web.Request) -> web.Response:
     query, node = read_query(request, AlertsQuery), request.app[NODE]
     shards = list(node.shards.values()) if query.stream is None else [node.shard(query.stream)]
-    return reply(
-        await asyncio.to_thread(
-            views.list_alerts, shards, query.stream, query.active, query.start, query.limit
-        )
-    )
+    return reply(await asyncio.to_thread(views.page, shards, query))
 
 
 @routes.get("/v1/status")

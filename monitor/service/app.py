@@ -6,10 +6,10 @@ import prometheus_client
 from aiohttp import web
 from aiohttp.typedefs import Handler
 
-from monitor.service import access, api, dashboard, metrics, receivers
+from monitor.service import access, api, dashboard, metrics, receivers, reports
 from monitor.service.node import Node
-from monitor.service.web import NODE, error_reply, reply
-from monitor.shard.shard import UnavailableError
+from monitor.service.web import NODE, error_reply, for_people, reply
+from monitor.shard.errors import UnavailableError
 
 REGISTRY = web.AppKey("registry", prometheus_client.CollectorRegistry)
 
@@ -18,9 +18,17 @@ REGISTRY = web.AppKey("registry", prometheus_client.CollectorRegistry)
 async def guard(request: web.Request, handler: Handler) -> web.StreamResponse:
     try:
         access.check(request, request.app[NODE].config)
-        return await handler(request)
+        response = await handler(request)
     except Exception as error:
-        return error_reply(request, error)
+        response = error_reply(request, error)
+    failed = response.status >= 400 and response.content_type == "application/json"
+    if (
+        failed
+        and isinstance(response, web.Response)
+        and "application/xhtml+xml" in request.headers.get("Accept", "")
+    ):
+        return for_people(response)  # only a browser that follows a link accepts XHTML
+    return response
 
 
 async def healthy(_request: web.Request) -> web.Response:
@@ -46,7 +54,7 @@ async def scrape(request: web.Request) -> web.Response:
 
 def create_app(node: Node) -> web.Application:
     app = web.Application(middlewares=[guard], client_max_size=node.config.max_body)
-    app[NODE] = node
+    app[NODE], app[reports.REPORTS] = node, reports.Reports()
     receiver = app[receivers.RECEIVER] = receivers.Receiver(node)
     registry = app[REGISTRY] = prometheus_client.CollectorRegistry(auto_describe=True)
     registry.register(metrics.Totals(node, receiver.skipped))

@@ -8,7 +8,8 @@ from aiohttp import web
 
 from monitor.engine.records import LimitError, UnknownStreamError
 from monitor.service.node import Node
-from monitor.shard.shard import UnavailableError, UnconfirmedError
+from monitor.service.wording import plain
+from monitor.shard.errors import UnavailableError, UnconfirmedError
 
 NODE = web.AppKey("node", Node)
 BODY_SECONDS = 60  # for a body to arrive
@@ -50,6 +51,8 @@ def error_reply(request: web.Request, error: Exception) -> web.Response:
             status, message = 404, str(error)
         case LimitError():
             status, message = 429, str(error)
+        case ValueError(__cause__=msgspec.ValidationError()):
+            status, message = 400, plain(str(error))
         case ValueError():
             status, message = 400, str(error)
         case OSError():
@@ -58,6 +61,14 @@ def error_reply(request: web.Request, error: Exception) -> web.Response:
             raise error
     error.__traceback__ = None  # or a cycle through its frames keeps the body until garbage is next collected
     return reply({"error": message}, status, headers=headers)
+
+
+def for_people(response: web.Response) -> web.Response:
+    """An error's message alone, for a browser that would show the JSON as it is."""
+    response.body = f"{msgspec.json.decode(response.text or '')['error']}\n".encode()
+    response.content_type, response.charset = "text/plain", "utf-8"
+    response.headers["X-Content-Type-Options"] = "nosniff"
+    return response
 
 
 async def read_body(request: web.Request) -> bytes:
@@ -77,4 +88,4 @@ def read_query(request: web.Request, kind: type[Query]) -> Query:
     try:
         return msgspec.convert(dict(request.query), kind, strict=False)
     except msgspec.ValidationError as error:
-        raise ValueError(f"in the query: {error}") from error
+        raise ValueError(f"in the query: {plain(str(error))}") from None
