@@ -3,8 +3,9 @@ route:
   receiver: nobody
   # One notification for all that is wrong with one source.
   group_by: [source_instance]
-  group_wait: 30s
-  group_interval: 5m
+  # Short, since the service has already waited to see that a fault holds.
+  group_wait: 5s
+  group_interval: 30s
   repeat_interval: 12h
   routes:
     - matchers: [severity="critical"]

@@ -58,7 +58,9 @@ paths:
       summary: Change settings, creating the stream if need be
       description: >-
         Settings that are left out stay, and null hands one back to the configuration. A change of any but
-        `threshold` and `debounce` starts a new generation, with a new warm-up.
+        `threshold`, `debounce`, `min`, `max` and `silence_after` starts a new generation, with a new warm-up.
+      parameters:
+        - {name: create, in: query, description: "If false, a stream that does not exist is a 404.", schema: {type: boolean, default: true}}
       requestBody:
         content:
           application/json:
@@ -66,16 +68,31 @@ paths:
               type: object
               additionalProperties: false
               properties:
-                detector: {type: [string, "null"], examples: [auto, spc, mlp, matrix_profile, usad]}
-                train: {type: [integer, "null"], minimum: 1, maximum: 1000000}
+                detector:
+                  type: [string, "null"]
+                  description: One of the `detectors` of `/v1/status`.
+                  examples: [auto, spc, mlp, matrix_profile, usad]
+                options:
+                  type: [object, "null"]
+                  description: The detector's own, such as `window`.
+                  additionalProperties: {type: [string, number, boolean, "null"]}
+                train: {type: [integer, string, "null"], minimum: 1, maximum: 1000000, examples: [1000, 7d]}
                 threshold: {type: [number, "null"], exclusiveMinimum: 0}
                 direction: {enum: [up, down, both, null]}
                 debounce: {type: [integer, "null"], minimum: 1, maximum: 1000000}
                 history: {type: [integer, "null"], minimum: 1, maximum: 1048576}
                 counter: {type: [boolean, "null"]}
+                min: {type: [number, "null"]}
+                max: {type: [number, "null"]}
+                wraps_at: {type: [number, "null"], exclusiveMinimum: 0}
+                silence_after:
+                  type: [string, number, boolean, "null"]
+                  description: A duration, or seconds. False or `never` turns the alert off.
+                  examples: [2h, false]
       responses:
         "200": {$ref: "#/components/responses/Stream"}
         "400": {$ref: "#/components/responses/Invalid"}
+        "404": {$ref: "#/components/responses/Unknown"}
         "429": {$ref: "#/components/responses/Full"}
         default: {$ref: "#/components/responses/Failure"}
     delete:
@@ -133,11 +150,12 @@ paths:
             application/json:
               schema:
                 type: object
-                required: [accepted, skipped, samples]
+                required: [accepted, late, skipped, samples]
                 properties:
-                  accepted: {$ref: "#/components/schemas/Count"}
-                  skipped: {$ref: "#/components/schemas/Count", description: "Repeats, and late samples."}
-                  samples: {$ref: "#/components/schemas/Count", description: All that the stream now has.}
+                  accepted: {$ref: "#/components/schemas/Count", description: "Stored, late ones included."}
+                  late: {$ref: "#/components/schemas/Count", description: Those of them that came after newer ones.}
+                  skipped: {$ref: "#/components/schemas/Count", description: Repeats of stored samples.}
+                  samples: {$ref: "#/components/schemas/Count", description: "All that the stream now has, but for late ones."}
                   ignored: {const: true, description: A rule of the configuration drops this stream's samples.}
                   scores: {$ref: "#/components/schemas/Numbers", description: One for each sample sent.}
         "400": {$ref: "#/components/responses/Invalid"}
@@ -168,22 +186,25 @@ paths:
             application/json:
               schema:
                 type: object
-                required: [start, values, scores, timestamps, generations, next]
+                required: [start, values, expected, lower, upper, scores, timestamps, generations, next]
                 properties:
                   start:
                     $ref: "#/components/schemas/Count"
-                    description: Later than was asked for, where retention has removed rows.
-                  values:
-                    anyOf:
-                      - $ref: "#/components/schemas/Numbers"
-                      - {type: array, items: {$ref: "#/components/schemas/Numbers"}}
+                    description: Later than was asked for, where rows are no longer kept.
+                  values: {$ref: "#/components/schemas/Values", description: "A counter's are its rates."}
+                  expected: {$ref: "#/components/schemas/Values", description: From earlier samples alone.}
+                  lower: {$ref: "#/components/schemas/Values", description: The lower edge of the expected band.}
+                  upper: {$ref: "#/components/schemas/Values", description: Its upper edge.}
+                  readings: {$ref: "#/components/schemas/Numbers", description: "A counter's totals, as sent."}
                   scores: {$ref: "#/components/schemas/Numbers"}
                   timestamps: {type: array, items: {type: number}}
                   generations: {type: array, items: {$ref: "#/components/schemas/Count"}}
                   next: {type: [integer, "null"], description: "The next page's start, or null at the end."}
             application/vnd.apache.arrow.stream:
               schema:
-                description: The columns index, generation, timestamp, value (a list of channels) and score.
+                description: >-
+                  The columns index, generation, timestamp, score and reading, and value, expected, lower and upper
+                  as lists of channels.
         "400": {$ref: "#/components/responses/Invalid"}
         "404": {$ref: "#/components/responses/Unknown"}
         default: {$ref: "#/components/responses/Failure"}
@@ -208,7 +229,7 @@ paths:
             application/json:
               schema:
                 type: object
-                required: [start, stop, timed, period, indices, timestamps, scores, channels]
+                required: [start, stop, timed, period, indices, timestamps, late_timestamps, scores, channels]
                 properties:
                   start: {$ref: "#/components/schemas/Count"}
                   stop: {$ref: "#/components/schemas/Count", description: The index after the last row.}
@@ -221,15 +242,20 @@ paths:
                     description: The first and last time, without stray ones far outside the rest.
                   indices: {type: array, items: {$ref: "#/components/schemas/Count"}}
                   timestamps: {type: array, items: {type: number}}
+                  late_timestamps: {type: array, items: {type: number}, description: "Of late samples, thinned too."}
                   scores: {$ref: "#/components/schemas/Numbers"}
                   channels:
                     type: array
                     items:
                       type: object
-                      required: [channel, values]
+                      required: [channel, values, expected, lower, upper, late]
                       properties:
                         channel: {$ref: "#/components/schemas/Count"}
                         values: {$ref: "#/components/schemas/Numbers"}
+                        expected: {$ref: "#/components/schemas/Numbers"}
+                        lower: {$ref: "#/components/schemas/Numbers"}
+                        upper: {$ref: "#/components/schemas/Numbers"}
+                        late: {$ref: "#/components/schemas/Numbers"}
         "400": {$ref: "#/components/responses/Invalid"}
         "404": {$ref: "#/components/responses/Unknown"}
         default: {$ref: "#/components/responses/Failure"}
@@ -292,6 +318,7 @@ paths:
           in: query
           description: The false alerts to allow.
           schema: {type: string, examples: [1/week, 2 per 100000 samples]}
+        - {name: timezone, in: query, description: For its times. UTC by default., schema: {type: string, examples: [Europe/Oslo]}}
       responses:
         "200": {$ref: "#/components/responses/Page"}
         "400":
@@ -329,6 +356,31 @@ paths:
         "404": {$ref: "#/components/responses/Unknown"}
         default: {$ref: "#/components/responses/Failure"}
 
+  /v1/export:
+    post:
+      operationId: export
+      tags: [streams]
+      summary: All rows of some streams, late ones too
+      parameters:
+        - {name: stream, in: query, description: "One stream, in place of a body.", schema: {type: string}}
+      requestBody:
+        content:
+          application/json:
+            schema:
+              type: object
+              additionalProperties: false
+              required: [streams]
+              properties: {streams: {type: array, minItems: 1, items: {type: string}}}
+      responses:
+        "200":
+          description: >-
+            Whole Arrow IPC streams, one after another, with the column `stream` and those of `/scores`. A late
+            row's index is -1. Each one's metadata names the rows that are lost.
+          content: {application/vnd.apache.arrow.stream: {}}
+        "400": {$ref: "#/components/responses/Invalid"}
+        "404": {$ref: "#/components/responses/Unknown"}
+        default: {$ref: "#/components/responses/Failure", description: "Also 501, for a body in a cluster."}
+
   /v1/status:
     get:
       operationId: getStatus
@@ -341,7 +393,7 @@ paths:
             application/json:
               schema:
                 type: object
-                required: [streams, watched, problems, detectors, token]
+                required: [streams, watched, problems, detectors, token, replica_labels]
                 properties:
                   streams:
                     description: Streams by `state`.
@@ -360,6 +412,7 @@ paths:
                         message: {type: string}
                   detectors: {type: array, items: {type: string}, description: Those that a request may name.}
                   token: {type: boolean, description: Whether clients need a token.}
+                  replica_labels: {type: array, items: {type: string}, description: Those left out of names.}
         default: {$ref: "#/components/responses/Failure"}
 
   /api/v1/write:
@@ -479,6 +532,7 @@ paths:
         - {name: stream, in: query, description: Open this stream's page., schema: {type: string}}
         - {name: from, in: query, description: Show the samples from this index., schema: {type: integer}}
         - {name: to, in: query, description: And up to this one., schema: {type: integer}}
+        - {name: at, in: query, description: Single out the last alert that had fired by this time., schema: {type: number}}
       responses:
         "200": {$ref: "#/components/responses/Page"}
         default: {$ref: "#/components/responses/Failure"}
@@ -566,6 +620,9 @@ components:
       description: Null stands for a missing value, and for the score of one or of a warm-up sample.
       type: array
       items: {type: [number, "null"]}
+    Values:
+      description: A number for each row, or a list with one for each channel. Null where there is none.
+      anyOf: [{$ref: "#/components/schemas/Numbers"}, {type: array, items: {$ref: "#/components/schemas/Numbers"}}]
     Error:
       type: object
       required: [error]
@@ -576,26 +633,43 @@ components:
 
     Stream:
       type: object
-      required: [id, detector, train, threshold, direction, debounce, history, counter, origins, state, error,
-        ended, silent, generation, generation_start, channels, channel_names, labels, samples, scored,
-        last_timestamp, last_received, score, alerts, alert, marks]
+      required: [id, detector, options, train, train_seconds, threshold, direction, debounce, history, counter, min,
+        max, wraps_at, silence_after, origins, state, warmup, error, timed, ended, silent, silence, generation,
+        generation_start, channels, channel_names, labels, samples, scored, last_timestamp, last_received, score,
+        alerts, alert, marks]
       properties:
         id: {type: string}
         detector: {type: string}
-        train: {type: integer, description: Samples of warm-up.}
+        options: {type: object, description: The detector's own.}
+        train: {type: [integer, string], description: "The warm-up: samples, or a duration."}
+        train_seconds: {type: [number, "null"], description: The span of time that ends the warm-up.}
         threshold: {type: number, description: A score at or above it is flagged.}
         direction: {enum: [up, down, both]}
         debounce: {type: integer, description: Flagged samples in a row before an alert fires.}
         history: {type: [integer, "null"], description: Null leaves it to the detector.}
         counter: {type: boolean, description: The rise per second is scored and logged.}
+        min: {type: [number, "null"], description: A value below it alerts.}
+        max: {type: [number, "null"], description: A value above it alerts.}
+        wraps_at: {type: [number, "null"], description: "The value that is the same as 0, as 360 is for an angle."}
+        silence_after: {type: [number, "null"], description: Seconds. 0 is never; null goes by the usual interval.}
         origins:
           description: Where each setting comes from.
           type: object
           additionalProperties: {enum: [api, rule, default]}
         state: {enum: [warming, fitting, scoring, failed, expired]}
-        error: {type: [string, "null"], description: Why the fit failed.}
+        warmup:
+          description: How far it is, while the state is `warming`.
+          type: [object, "null"]
+          required: [samples, seconds, progress]
+          properties:
+            samples: {$ref: "#/components/schemas/Count"}
+            seconds: {type: [number, "null"], description: "Null, unless a span of time can end the warm-up."}
+            progress: {type: number, minimum: 0, maximum: 1}
+        error: {type: [string, "null"], description: Why the detector failed.}
+        timed: {type: boolean, description: The detector sees the samples' timestamps.}
         ended: {type: boolean, description: No more samples are expected.}
         silent: {type: boolean, description: It has an open alert of the kind `silent`.}
+        silence: {enum: [warning, critical, null], description: That alert's severity.}
         generation: {$ref: "#/components/schemas/Count"}
         generation_start: {$ref: "#/components/schemas/Count", description: The index where its warm-up began.}
         channels: {type: integer, minimum: 0, maximum: 512, description: 0 until the first sample.}
@@ -627,27 +701,34 @@ components:
 
     Alert:
       type: object
-      required: [id, stream, kind, severity, start, fired, end, start_time, fired_time, end_time, peak,
-        threshold, outcome, blame]
+      required: [id, stream, kind, severity, start, fired, paged, end, start_time, fired_time, paged_time, end_time,
+        peak, threshold, observed, expected, lower, upper, summary, outcome, blame]
       properties:
         id: {type: string}
         stream: {type: string}
-        kind: {enum: [anomaly, spike, level shift, drift, shape, noise, stuck, relation, silent]}
+        kind: {enum: [anomaly, spike, level shift, drift, shape, noise, stuck, relation, silent, limit]}
         severity: {enum: [info, warning, critical]}
         start: {$ref: "#/components/schemas/Count", description: The index where the anomaly began.}
         fired: {$ref: "#/components/schemas/Count", description: The index that raised the alert.}
+        paged: {type: [integer, "null"], description: The index at which it turned critical.}
         end: {type: [integer, "null"], description: Null while the alert is open.}
         start_time:
           type: [number, "null"]
           description: Null if that row is no longer kept. A stream's `alert` has it only if `start` is `fired`.
         fired_time: {type: number}
+        paged_time: {type: [number, "null"]}
         end_time: {type: [number, "null"]}
         peak: {type: [number, "null"], description: The highest score. Null for a silence.}
         threshold: {type: [number, "null"], description: When it fired. Null for a silence.}
+        observed: {type: [number, "null"], description: "The value at the peak, of the channel blamed first."}
+        expected: {type: [number, "null"], description: What the detector expected there.}
+        lower: {type: [number, "null"], description: "The band's lower edge there; for the kind `limit`, `min`."}
+        upper: {type: [number, "null"], description: "Its upper edge, or `max`."}
+        summary: {type: string, examples: ["41 requests/s, where 210 to 260 is usual on a Wednesday at 15:00 UTC"]}
         outcome:
           description: >-
             `recovered` if the signal came back, `adapted` if it stayed changed and was learned, and
-            `interrupted` if the stream relearned or expired first, or ended while silent.
+            `interrupted` if the stream relearned, ended or expired first.
           enum: [recovered, adapted, interrupted, null]
         blame:
           description: The channels behind it, worst first. Empty for a single channel.

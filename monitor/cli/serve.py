@@ -6,10 +6,17 @@ from typing import Any
 
 import click
 
+from monitor.cli._settings import DETECTORS, detector_options, given
+
 
 def _option(name: str, **options: Any) -> Any:
     variable = f"MONITOR_{name.upper().replace('-', '_')}"
     return click.option(f"--{name}", envvar=variable, show_envvar=True, **options)
+
+
+def _train(text: str) -> int | str:
+    """The configuration checks a duration."""
+    return int(text) if text.isdecimal() else text
 
 
 @click.command()
@@ -18,8 +25,11 @@ def _option(name: str, **options: Any) -> Any:
 @_option("port", type=int, help="0 takes any free port.  [default: 8750]")
 @_option("data-dir", metavar="FOLDER", help="Where everything is kept.  [default: monitor-data]")
 @_option("token", help="What clients must send. The variable keeps it out of the process list.")
-@_option("detector", metavar="NAME", help="The streams' default detector.")
-@_option("train", type=int, help="The streams' default warm-up, in samples.  [default: 1000]")
+@_option("detector", metavar="NAME", help=f"The streams' default: {DETECTORS}.")
+@detector_options
+@_option(
+    "train", type=_train, metavar="N|DURATION", help="Their warm-up.  [default: 1000 samples, or a week]"
+)
 @_option("threshold", type=float, help="The streams' default threshold.  [default: 1]")
 @_option("history", type=int, help="Bounds the memory of detectors that keep earlier samples.")
 @_option("retention", metavar="DURATION", help="Delete logged rows after, say, 90d.  [default: never]")
@@ -41,7 +51,7 @@ def serve(config: Path | None, **flags: Any) -> None:
     from monitor.service import server
 
     logging.basicConfig(level=logging.INFO, format="%(asctime)s %(levelname)s %(message)s")
-    load = functools.partial(configuration.load, config, flags)
+    load = functools.partial(configuration.load, config, given(flags))
     if not load().kafka:
         server.run(load)
     elif importlib.util.find_spec("confluent_kafka") is None:

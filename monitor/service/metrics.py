@@ -11,16 +11,18 @@ from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, Metri
 from prometheus_client.registry import Collector
 from prometheus_client.utils import floatToGoString
 
+from monitor.alerts.episode import CRITICAL, SEVERITIES
 from monitor.alerts.notes import KINDS
-from monitor.alerts.severity import CRITICAL, SEVERITIES, severity
 from monitor.detectors.times import SECOND
 from monitor.engine.admission import SKIPPED
+from monitor.engine.definition import Definition
 from monitor.engine.names import labels_of
 from monitor.service.metric_names import OWN_METRICS, PER_STREAM
 from monitor.service.node import Node
 from monitor.shard.view import STATES, Latest
 
 RECENT = 600 * SECOND  # a stream stays past the cap for this long after an alert, so that rules can see it
+BANDS = ("monitor_value", "monitor_expected", "monitor_expected_lower", "monitor_expected_upper")
 
 
 def family(name: str, value: float | dict[str, int], label: str = "") -> Metric:
@@ -45,6 +47,8 @@ class Totals(Collector):
         values = {
             "monitor_samples_total": totals.samples,
             "monitor_samples_scored_total": totals.scored,
+            "monitor_samples_late_total": totals.late,
+            "monitor_log_files_damaged": totals.files_damaged,
             "monitor_requests_unavailable_total": node.turned_away,
             "monitor_snapshots_damaged_total": totals.snapshots_damaged,
             "monitor_ready": node.trouble() is None,
@@ -58,7 +62,7 @@ class Totals(Collector):
             "monitor_config_reload_successful": node.reloaded,
         }
         yield from map(family, values, values.values())
-        skipped = dict.fromkeys((*SKIPPED, "text"), 0) | (totals.skipped + self._undecoded)
+        skipped = dict.fromkeys((*SKIPPED, *self._undecoded), 0) | (totals.skipped + self._undecoded)
         yield family("monitor_samples_skipped_total", skipped, "reason")
         yield family("monitor_streams", {state: totals.states[state] for state in STATES}, "state")
 
@@ -93,16 +97,36 @@ def _samples(latest: Latest) -> Iterator[tuple[str, list[str], np.ndarray]]:
     yield "monitor_threshold", labels, latest.threshold
     yield "monitor_alert_active", labels, latest.alert["open"] | silent
     yield "monitor_alerts_total", labels, latest.alerts
-    yield "monitor_stream_silent", list(compress(labels, silent)), silent[silent]
-    latest.critical["above"][severity(latest.alert) == CRITICAL] = 0  # it is the latest itself
+    levels = np.where(latest.pages, "critical", "warning")
+    silences = [
+        f'severity="{level}",{these}' for these, level in compress(zip(labels, levels, strict=True), silent)
+    ]
+    yield "monitor_stream_silent", silences, silent[silent]
+    channels = [
+        channel + these
+        for stream, these in zip(latest.streams, labels, strict=True)
+        for channel in _channels(stream)
+    ]
+    values = np.concatenate([np.empty((0, len(BANDS))), *latest.values])
+    for name, column in zip(BANDS, values.T, strict=True):
+        known = ~np.isnan(column)  # so that a graph has a gap, and a stream in its warm-up costs no series
+        yield name, list(compress(channels, known)), column[known]
+    latest.critical["above"][latest.alert["severity"] == CRITICAL] = 0  # it is the latest itself
     for alerts in (latest.alert, latest.critical):
-        rows = zip(labels, severity(alerts).tolist(), alerts["kind"].tolist(), strict=True)
+        rows = zip(labels, alerts["severity"].tolist(), alerts["kind"].tolist(), strict=True)
         some = alerts["above"] > 0
         about = [
             f'kind="{KINDS[kind]}",severity="{SEVERITIES[level]}",{these}'
             for these, level, kind in compress(rows, some)
         ]
         yield "monitor_alert_last_timestamp_seconds", about, alerts["end_at"][some] / SECOND
+
+
+def _channels(stream: Definition) -> list[str]:
+    """The label of each channel, with its comma. A single channel has none."""
+    if stream.channels <= 1:
+        return [""]
+    return [f'channel="{_escaped(str(name))}",' for name in stream.channel_names or range(stream.channels)]
 
 
 def _labels(name: str) -> str:

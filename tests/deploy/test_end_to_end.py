@@ -2,6 +2,7 @@
 
 import json
 import random
+import re
 import threading
 from contextlib import ExitStack
 from urllib.parse import parse_qs, urlsplit
@@ -14,11 +15,14 @@ from tests.serving import Served, wait_until
 TRAIN = 200
 
 
-def grafana_queries(source):
+def grafana_queries(source, stream):
     """Those of the dashboard's panels, with its variables filled in."""
     panels = json.loads((programs.DEPLOY / "grafana/sigmawatch.json").read_text())["panels"]
     queries = (target["expr"] for panel in panels for target in panel["targets"])
-    return [query.replace("$__rate_interval", "1m").replace("$source", source) for query in queries]
+    values = {"$__rate_interval": "1m", "$source": source, "${stream:raw}": stream, "${channel:raw}": ""}
+    return [
+        re.sub("|".join(map(re.escape, values)), lambda found: values[found[0]], each) for each in queries
+    ]
 
 
 def test_a_fault_in_an_exporter_pages_with_a_link_and_shows_in_grafanas_queries(tmp_path, program):
@@ -63,7 +67,7 @@ def test_a_fault_in_an_exporter_pages_with_a_link_and_shows_in_grafanas_queries(
         )
         link = alert["annotations"]["link"]
         assert link.startswith(service.url)
-        assert parse_qs(urlsplit(link).query) == {"stream": [heat]}
+        assert parse_qs(urlsplit(link).query)["stream"] == [heat]
         assert requests.get(link, timeout=30).ok
         assert {stream["labels"]["job"] for stream in service.get("/v1/streams")["streams"]} == {"node"}
         assert not [page for page in pages for alert in page["alerts"] if "flow" in alert["labels"]["stream"]]
@@ -71,5 +75,5 @@ def test_a_fault_in_an_exporter_pages_with_a_link_and_shows_in_grafanas_queries(
         def answer(query):
             return requests.get(f"{prometheus}/api/v1/query", {"query": query}, timeout=30).json()["data"]
 
-        for query in grafana_queries(instance):  # a scrape that fails leaves a moment without data
+        for query in grafana_queries(instance, heat):  # a scrape that fails leaves a moment without data
             wait_until(lambda query=query: answer(query)["result"], what=query)

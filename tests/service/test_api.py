@@ -27,7 +27,7 @@ def spans(alerts):
 
 @pytest.mark.parametrize("channels", [None, 3])
 @pytest.mark.parametrize("detector", DETECTORS)
-def test_scores_and_alerts_equal_the_librarys(service, name, detector, channels):
+def test_scores_bands_and_alerts_equal_the_librarys(service, name, detector, channels):
     values = noise(1500, channels, spike=900)
     values[[20, 700]] = np.nan
     expected = monitor.score(values, train=400, detector=detector)
@@ -37,6 +37,9 @@ def test_scores_and_alerts_equal_the_librarys(service, name, detector, channels)
     logged, scores = service.logged(name)
     assert_array_equal(logged, values)
     assert_array_equal(scores, expected.score)
+    page = service.get(service.path(name, "/scores"))
+    for column in ("expected", "lower", "upper"):
+        np.testing.assert_allclose(np.array(page[column], float), getattr(expected, column), atol=0.01)
     assert expected.alerts
     assert spans(service.alerts(name)) == [(a.start, a.fired, a.end, a.kind) for a in expected.alerts]
 
@@ -60,35 +63,113 @@ def test_scores_come_in_the_order_sent_with_null_for_late_samples(service, name)
 
 
 def test_an_offset_makes_a_retry_safe_and_a_hole_a_conflict(service, name):
-    assert service.post(name, [1, 2, 3], offset=0).json() == {"accepted": 3, "skipped": 0, "samples": 3}
-    assert service.post(name, [2, 3, 4], offset=1).json() == {"accepted": 1, "skipped": 2, "samples": 4}
+    assert service.post(name, [1, 2, 3], offset=0).json() == {
+        "accepted": 3,
+        "late": 0,
+        "skipped": 0,
+        "samples": 3,
+    }
+    assert service.post(name, [2, 3, 4], offset=1).json() == {
+        "accepted": 1,
+        "late": 0,
+        "skipped": 2,
+        "samples": 4,
+    }
     hole = service.post(name, [9], offset=5)
     assert hole.status_code == 409
     assert "has 4 samples" in hole.json()["error"]
     assert service.logged(name)[0].tolist() == [1, 2, 3, 4]
 
 
-def test_repeated_and_late_samples_are_skipped_and_counted(service, name):
-    before = service.metric("monitor_samples_skipped_total", reason="repeat")
-    assert service.post(name, [3, 1, 2], timestamps=[30, 10, 20]).json()["accepted"] == 3
-    assert service.post(name, [3, 1, 2], timestamps=[30, 10, 20]).json()["skipped"] == 3
-    late = service.post(name, [4, 0, 5], timestamps=["1970-01-01T01:00:40+01:00", 25, 40]).json()
-    assert (late["accepted"], late["skipped"]) == (1, 2)
+def test_repeats_are_skipped_and_late_samples_kept_once_and_plotted(service, name):
+    def counters():
+        repeats = service.metric("monitor_samples_skipped_total", reason="repeat")
+        return np.array([repeats, service.metric("monitor_samples_late_total")])
+
+    before = counters()
+    assert service.post(name, [3, 1, 2, 4], timestamps=[30, 10, 20, "1970-01-01T01:00:40+01:00"]).ok
+    for new in (2, 0):
+        answer = service.post(name, [7, 8, 3], timestamps=[25, 5, 30]).json()
+        assert answer == {"accepted": new, "late": new, "skipped": 3 - new, "samples": 4}
     assert service.logged(name)[0].tolist() == [1, 2, 3, 4]
-    assert service.get(service.path(name, "/scores"))["timestamps"] == [10, 20, 30, 40]
-    assert service.metric("monitor_samples_skipped_total", reason="repeat") == before + 5
+    assert (counters() - before).tolist() == [4, 2]
+    plot = wait_until(
+        lambda: (found := service.get(service.path(name, "/plot")))["late_timestamps"] and found
+    )
+    assert (plot["timestamps"], plot["late_timestamps"], plot["period"]) == (
+        [10, 20, 30, 40],
+        [5, 25],
+        [5, 40],
+    )
+    assert plot["channels"][0]["late"] == [8, 7]
+    exported = pa.ipc.open_stream(service.request("POST", "/v1/export", params={"stream": name}).content)
+    assert exported.read_all()["value"].to_pylist() == [[8], [1], [2], [7], [3], [4]]
+
+
+def test_a_counters_late_totals_are_plotted_as_rates_and_its_readings_are_kept(service, name):
+    service.put(name, counter=True)
+    service.post(name, [100, 130, 160], timestamps=[100, 110, 120])
+    service.post(name, [0, 20, 60], timestamps=[10, 20, 30])
+    service.settled(name)
+    assert service.get(service.path(name, "/scores"))["readings"] == [100, 130, 160]
+    assert wait_until(lambda: service.get(service.path(name, "/plot"))["channels"][0]["late"]) == [2, 4]
+
+
+def test_a_plot_is_thinned_in_order_of_time_and_one_wrong_timestamp_does_not_squeeze_it(service, name):
+    times = 1e9 + np.arange(9000)
+    times[4000] = 1e5
+    service.post(name, noise(9000, 2, spike=(1001, 1)), timestamps=times.tolist(), offset=0)
+    service.settled(name)
+    plot = service.get(service.path(name, "/plot"), channels="1")
+    assert len(plot["indices"]) <= 4000
+    assert plot["channels"][0]["values"][plot["indices"].index(1001)] == 15
+    assert (plot["timestamps"], plot["period"]) == (sorted(plot["timestamps"]), [1e9, 1e9 + 8999])
+    assert "2 channels" in service.request("GET", service.path(name, "/plot?channels=2")).json()["error"]
+
+
+def test_alerts_say_what_was_expected_and_are_filtered(service, name):
+    values = noise(3000, spike=[1000])
+    values[2000:2030] = 100
+    for stream in (f"{name} a", f"{name} b"):
+        service.post(stream, values, timestamps=(60 * np.arange(3000) + 1e9).tolist())
+    service.settled(f"{name} a")
+    spike, step = service.alerts(f"{name} b")
+    assert (spike["observed"], spike["paged"], step["severity"]) == (15, None, "critical")
+    assert spike["lower"] < spike["expected"] < spike["upper"] < 15
+    assert spike["summary"].startswith("15, where ")
+    assert step["paged_time"] == 1e9 + 60 * step["paged"] <= step["fired_time"] + 300
+
+    def fired(**query):
+        found = service.get("/v1/alerts", **{"search": name} | query)
+        assert found["total"] == len(found["alerts"])
+        return [alert["fired"] for alert in found["alerts"]]
+
+    assert fired(severity="critical") == fired(since=step["fired_time"] + 60) == [2000, 2000]
+    assert fired(until=step["fired_time"] - 1) == [1000, 1000]
+    assert fired(search=f"{name.upper()} none-such") == fired(since=1e9, until=1e9 + 60) == []
+    assert fired(stream=f"{name} a", severity="warning") == [1000]
+
+
+def test_a_warm_up_in_time_says_how_far_it_is(service, name):
+    service.put(name, train="10h")
+    service.post(name, noise(241), timestamps=(60 * np.arange(241) + 1e9).tolist())
+    assert service.settled(name)["warmup"] == {"samples": 241, "seconds": 14_400, "progress": 0.4}
+
+
+def test_a_request_cannot_have_a_module_imported(service, name):
+    assert "not available" in service.put(name, detector="examples.robust_z:RobustZ").json()["error"]
 
 
 def test_times_that_the_service_assigns_never_count_as_repeats(service, name):
     service.post(name, [1, 1])
     assert service.post(name, [1], timestamps=[5]).json()["accepted"] == 1
-    assert service.post(name, [1]).json() == {"accepted": 1, "skipped": 0, "samples": 4}
+    assert service.post(name, [1]).json() == {"accepted": 1, "late": 0, "skipped": 0, "samples": 4}
 
 
 @pytest.mark.parametrize(
     ("ahead", "cause"),
-    [(3 * 365 * 86400, "a day ahead"), (999 * time.time(), "milliseconds"), (7200, "leaps ahead")],
-    ids=["years", "milliseconds", "hours"],
+    [(3 * 365 * 86400, "a day ahead"), (999 * time.time(), "milliseconds")],
+    ids=["years", "milliseconds"],
 )
 def test_a_timestamp_in_the_future_does_not_make_later_ones_late(service, name, ahead, cause):
     now = time.time()
@@ -97,7 +178,12 @@ def test_a_timestamp_in_the_future_does_not_make_later_ones_late(service, name, 
     refused = service.post(name, [9, 9], timestamps=[now - 0.5, now + ahead])
     assert refused.status_code == 400
     assert cause in refused.json()["error"]
-    assert service.post(name, [3], timestamps=[now]).json() == {"accepted": 1, "skipped": 0, "samples": 3}
+    assert service.post(name, [3], timestamps=[now]).json() == {
+        "accepted": 1,
+        "late": 0,
+        "skipped": 0,
+        "samples": 3,
+    }
 
 
 def test_alerts_in_history_carry_the_samples_timestamps(service, name):
@@ -155,9 +241,9 @@ def test_a_bad_request_names_its_cause_and_changes_nothing(service, name, body, 
         ({"detector": "magic"}, "spc"),
         ({"train": 5}, "at least"),
         ({"train": 10**9}, "train"),
-        ({"threshold": 0}, "threshold"),
-        ({"direction": "sideways"}, "direction"),
-        ({"treshold": 2}, "treshold"),
+        ({"threshold": 0}, "`threshold` must be a number above 0"),
+        ({"direction": "sideways"}, "`direction` cannot be 'sideways'"),
+        ({"treshold": 2}, "there is no key `treshold`"),
     ],
 )
 def test_bad_settings_name_their_cause_and_change_nothing(service, name, settings, cause):

@@ -5,8 +5,9 @@ import time
 import numpy as np
 import pytest
 
+from monitor.service.metric_names import PER_STREAM, SERVICE
 from tests.programs import DEPLOY
-from tests.serving import Served
+from tests.serving import Served, wait_until
 
 LAST = "monitor_alert_last_timestamp_seconds"
 
@@ -48,6 +49,38 @@ def test_a_mild_alert_does_not_hide_the_critical_one_before_it(service, name):
     )
 
 
+def test_each_channel_has_its_value_and_the_band_that_the_log_has(service, name):
+    rows = np.tile([[-1.0, 10.0], [1.0, 30.0]], (100, 1))
+    rows[-1, 0] = 50  # it alerts, and so is shown past the cap
+    service.post(name, rows, channels=["flow", 'he"at'])
+    service.settled(name)
+    logged = service.get(service.path(name, "/scores"), start=-1)
+    columns = {
+        "value": "values",
+        "expected": "expected",
+        "expected_lower": "lower",
+        "expected_upper": "upper",
+    }
+    for metric, column in columns.items():
+        shown = [service.metric(f"monitor_{metric}", stream=name, channel=each) for each in ("flow", 'he"at')]
+        assert shown == pytest.approx(logged[column][0], rel=1e-3, abs=0.01)
+
+
+def test_one_silent_series_of_a_live_source_warns_and_a_silent_source_is_critical(service):
+    alive, dead, alone = 'a{host="live"}', 'b{host="live"}', 'a{host="gone"}'
+    for each in (alive, dead, alone):
+        service.put(each, silence_after="2s")
+        service.post(each, [-1, 1] * 60)
+        service.settled(each)
+
+    def silent(name, severity):
+        service.post(alive, [0])
+        return service.metric("monitor_stream_silent", stream=name, severity=severity)
+
+    wait_until(lambda: silent(alone, "critical") and silent(dead, "warning"), 30)
+    assert [service.stream(each)["silence"] for each in (dead, alone)] == ["warning", "critical"]
+
+
 def test_an_alert_in_posted_history_has_the_time_of_its_samples(service):
     play(service, "first", [4], end=1e9)
     assert 1e9 - 1 < service.metric(LAST, stream="first") < 1e9
@@ -69,8 +102,9 @@ def test_prometheus_can_read_any_name_and_route_on_its_source(service, program, 
     assert checked.returncode == 0, checked.stderr
 
 
-@pytest.mark.parametrize("file", ["rules.yml", "grafana/sigmawatch.json", "../docs/prometheus.md"])
+@pytest.mark.parametrize("file", ["rules.yml", "grafana/sigmawatch.json", "../docs/alerting.md"])
 def test_shipped_files_name_only_metrics_that_exist_and_the_docs_all_of_them(service, file):
     served = set(re.findall(r"# TYPE (monitor_\w+)", service.request("GET", "/metrics").text))
     named = set(re.findall(r"\bmonitor_\w+", (DEPLOY / file).read_text()))
+    assert served == (PER_STREAM | SERVICE).keys()
     assert named == served if "docs" in file else named <= served

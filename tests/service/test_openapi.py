@@ -14,13 +14,13 @@ import pytest
 import yaml
 from jsonschema import Draft202012Validator
 
+from monitor.alerts.episode import SEVERITIES
 from monitor.alerts.notes import KINDS
-from monitor.alerts.severity import SEVERITIES
-from monitor.detectors.base import MAX_CHANNELS
+from monitor.detectors.inputs import MAX_CHANNELS
+from monitor.detectors.times import SECOND
 from monitor.engine import admission, commands, names, settings
-from monitor.engine.admission_state import SECOND, SKEW
 from monitor.ingest import json_samples, line_protocol
-from monitor.service import api, plot, scores, web
+from monitor.service import api, plot, reports, scores, web
 from monitor.service.app import create_app
 from monitor.service.config import Config
 from monitor.service.node import Node
@@ -79,6 +79,8 @@ def test_the_routes_and_methods_are_those_of_the_service(tmp_path):
     ("method", "path", "struct"),
     [
         ("GET", "/v1/streams", api.StreamsQuery),
+        ("PUT", STREAM, api.PutQuery),
+        ("POST", "/v1/export", api.ExportQuery),
         ("GET", "/v1/alerts", api.AlertsQuery),
         ("GET", f"{STREAM}/scores", scores.ScoresQuery),
         ("GET", f"{STREAM}/plot", plot.PlotQuery),
@@ -159,6 +161,7 @@ def tour_streams(call):
         call("GET", f"{STREAM}/scores", 200, id=name, params=query)
     call("GET", f"{STREAM}/plot", 200, params={"channels": "1,0"})
     call("GET", "/v1/status", 200)
+    call("POST", "/v1/export", 200, json={"streams": ["tour/1", "plain"]})
     call("GET", f"{STREAM}/report", 200, params={"budget": "1/week"})
     call("POST", f"{STREAM}/relearn", 200)
     call("POST", f"{STREAM}/end", 200)
@@ -188,10 +191,13 @@ def tour_refusals(call):
     for method, path in each_with(400):
         call(method, path, 400, id="plain", data="?" * (method != "GET"), params={"limit": -1})
     for method, path in each_with(404):
-        body = json.dumps({"start": 0, "end": 0, "label": None}) if method == "PUT" else None
-        call(
-            method, path, 404, id="gone", data=body, params={"stream": "gone"} if path == "/v1/alerts" else {}
-        )
+        body = json.dumps({"start": 0, "end": 0, "label": None}) if path.endswith("marks") else None
+        query = {
+            ("GET", "/v1/alerts"): {"stream": "gone"},
+            ("POST", "/v1/export"): {"stream": "gone"},
+            ("PUT", STREAM): {"create": "false"},
+        }
+        call(method, path, 404, id="gone", data=body, params=query.get((method, path)))
     for method, path in each_with(413):
         call(method, path, 413, data=bytes(200_000))
     for method, path in each_with("default"):
@@ -253,7 +259,7 @@ def test_the_manuals_examples_give_the_replies_that_it_shows(service, program, t
         ("A page of scores", [scores.PAGE_VALUES]),
         ("A body's time", [web.BODY_SECONDS]),
         ("A timestamp ahead", [admission.MAX_AHEAD / SECOND / 3600]),
-        ("The same, if it leaps", [SKEW / SECOND / 60]),
+        ("Reports under way", [reports.QUEUE, reports.SECONDS]),
     ],
 )
 def test_the_manuals_limits_are_the_services(what, limits):
