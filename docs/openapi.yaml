@@ -443,7 +443,7 @@ paths:
         parameters:
           - name: precision
             in: query
-            description: The timestamps' unit. Other parameters, such as `db` and `bucket`, are ignored.
+            description: The timestamps' unit. `db`, `rp`, `bucket` and `org` tell two sources of one name apart.
             schema: {enum: [ns, "n", us, u, ms, s, m, h], default: ns}
         requestBody: {required: true, content: {text/plain: {schema: {type: string}}}}
         responses:
@@ -461,6 +461,23 @@ paths:
       <<: *lineProtocol
       operationId: writeInflux2
       summary: InfluxDB 2 line protocol
+
+  /v1/metrics:
+    post:
+      operationId: writeOtlp
+      tags: [senders]
+      summary: OpenTelemetry metrics, by OTLP over HTTP
+      requestBody:
+        required: true
+        description: An ExportMetricsServiceRequest, plain or in gzip.
+        content: &otlp {application/x-protobuf: {}, application/json: {schema: {type: object}}}
+      responses:
+        "200":
+          description: An ExportMetricsServiceResponse. Refused points are in `partialSuccess`; the others are durable.
+          content: *otlp
+        default:
+          description: For 400, 413, 503 and 504, a google.rpc.Status in the request's type. Others are as elsewhere.
+          content: *otlp
 
   /query:
     get:

@@ -176,6 +176,7 @@ def tour_senders_and_pages(call):
         call("POST", path, 204, data="cpu idle=1")
     call("GET", "/query", 200, params={"q": "CREATE DATABASE telegraf"})
     call("POST", "/query", 200, data={"q": "CREATE DATABASE telegraf"})
+    call("POST", "/v1/metrics", 200, json={"resourceMetrics": []})
     call("GET", "/ping", 204)
     for path in ("/healthz", "/readyz", "/metrics", "/"):
         call("GET", path, 200)
