@@ -77,6 +77,9 @@ def test_a_new_stream_warms_up_and_then_plots_its_values_scores_and_alerts_live(
     values, scores = service.logged(name)
     assert list(line(page, "value").values()) == values.tolist()
     np.testing.assert_array_equal(np.array(list(line(page, "score").values()), float), scores)
+    logged = service.get(service.path(name, "/scores"))
+    assert list(line(page, "expected").values()) == logged["expected"]
+    assert page.evaluate("plot.data[0].y") == [*logged["upper"][100:], *logged["lower"][:99:-1], None]
     assert boxes(page) == [(0, 99), (300, 300)]
     assert page.evaluate("plot.layout.shapes.at(-1).y0") == 1
     point(page, 300 / 599)
@@ -84,12 +87,13 @@ def test_a_new_stream_warms_up_and_then_plots_its_values_scores_and_alerts_live(
     cells = page.locator("#stream-alerts td")
     (found,) = service.alerts(name)
     expect(cells.first).to_have_text("2025-01-01 00:05:00")
-    assert cells.all_inner_texts()[1:5] == [
-        found["severity"],
-        found["kind"],
-        f"{found['peak']:.2f}",
-        "recovered",
-    ]
+    expect(cells.nth(1)).to_have_text(found["severity"])
+    expect(cells.nth(2)).to_contain_text(re.compile(rf"peak score {found['peak']:.2f} against 1.*recovered"))
+    expect(cells.nth(2)).to_contain_text(found["summary"])
+
+    service.post(name, [0.5], timestamps=[MIDNIGHT + 50.5])
+    expect(page.locator(".annotation-text").first).to_contain_text("late samples")
+    assert line(page, "late, unscored") == {50: 0.5}
 
 
 def test_all_of_the_history_can_be_reached_and_thinning_keeps_a_spike(service, visit, name):
@@ -153,7 +157,7 @@ def test_the_blamed_channel_of_many_comes_first_and_its_name_stays_text(service,
     assert page.locator("#plot :is(a, img)").count() == 0
     assert page.evaluate("plot.data.find(trace => trace.name.includes('img')).y") == values[:, 39].tolist()
     assert page.evaluate("plot.layout.xaxis.range") == [0, 699]
-    expect(page.locator("#stream-alerts .name")).to_have_text([MARKUP, "sensor 7"])
+    expect(page.locator("#stream-alerts .details")).to_contain_text([f"blames {MARKUP}", "blames sensor 7"])
 
     page.locator("#stream-alerts a").last.click()
     expect(headings.first).to_contain_text("sensor 7")
@@ -193,9 +197,11 @@ def test_marks_reach_the_report_as_labels(service, visit, name):
     page.bring_to_front()
     older.get_by_role("button", name="Real").click()
     expect(page.locator("#marks .badge")).to_have_count(2)
-    page.get_by_role("button", name="Remove").first.click()
-    expect(page.locator("#marks .badge")).to_have_text(["false alert"])
+    page.get_by_role("button", name="Remove").first.dblclick(delay=150)
+    expect(page.locator("#marks .badge")).to_have_text(["removed", "false alert"])
     assert service.stream(name)["marks"] == [{"start": 900, "end": 900, "label": "false"}]
+    page.get_by_role("button", name="Undo").click()
+    expect(page.locator("#marks .badge")).to_have_text(["missed incident", "false alert"])
 
 
 def test_an_alert_that_grew_after_it_was_marked_keeps_one_mark(service, visit, name):
@@ -221,13 +227,16 @@ def test_settings_show_their_origins_and_can_be_changed_and_the_stream_relearns(
     expect(setting("Debounce")).to_have_text(["3", "set for this stream"])
     expect(setting("Warm-up")).to_have_text(["100 samples", "default"])
     page.get_by_role("button", name="Change").click()
-    page.get_by_label("Detector").fill("none")
+    assert {"auto", "mlp"} <= set(page.get_by_label("Detector").locator("option").all_inner_texts())
+    page.get_by_role("dialog").get_by_label("Threshold").fill("0")
     page.get_by_role("button", name="Save").click()
-    expect(page.locator("#change-error")).to_contain_text("there is no detector 'none'")
-    for title, text in (("Detector", ""), ("Debounce", ""), ("Threshold", "1.75")):
+    expect(page.locator("#change-error")).to_contain_text("must be a number above 0")
+    for title, text in (("Debounce", ""), ("Threshold", "1.75"), ("Upper", "7.1"), ("Silent", "2h")):
         page.get_by_role("dialog").get_by_label(title).fill(text)
     page.get_by_role("button", name="Save").click()
     expect(setting("Threshold")).to_have_text(["1.75", "set for this stream"])
+    expect(setting("Silent").first).to_have_text("2 h")
+    assert service.stream(name)["max"] == 7.1
     expect(setting("Debounce")).to_have_text(["1", "default"])
 
     methods = []
@@ -237,6 +246,71 @@ def test_settings_show_their_origins_and_can_be_changed_and_the_stream_relearns(
     page.get_by_role("button", name="Relearn").click()
     expect(page.locator("#condition")).to_contain_text("0 of 100 samples")
     assert (service.stream(name)["generation"], methods.count("POST")) == (1, 1)
+
+
+def test_the_dialog_names_its_stream_closes_with_it_and_never_makes_it_again(service, visit, name):
+    other = f"{name}-b"
+    for each in (name, other):
+        feed(service, each, 5)
+    page = visit(service.url, name)
+    dialog = page.get_by_role("dialog")
+
+    def change_other():
+        page.locator("#streams").get_by_text(other).click()
+        expect(page.locator("#name")).to_have_text(other)
+        page.get_by_role("button", name="Change").click()
+        expect(dialog.get_by_role("heading")).to_have_text(f"Settings of {other}")
+
+    change_other()
+    page.go_back()
+    expect(dialog).to_be_hidden()
+
+    change_other()
+    page.route("**/v1/status?", lambda _: None)  # so that the page does not hear of the deletion
+    page.wait_for_event("request", lambda request: "status" in request.url)
+    service.request("DELETE", service.path(other))
+    dialog.get_by_label("Threshold").fill("2")
+    page.get_by_role("button", name="Save").click()
+    expect(page.locator("#change-error")).to_contain_text("there is no stream")
+    assert service.request("GET", service.path(other)).status_code == 404
+
+
+def test_a_click_lands_on_the_row_that_was_aimed_at_whatever_has_arrived_since(service, visit, name):
+    feed(service, name, 400, [200])
+    page = visit(service.url, name)
+    shows(page, 0, 399)
+    page.get_by_role("button", name="False").hover()
+    feed(service, name, 400, [200], start=400)
+    service.request("POST", service.path(name, "/relearn"))  # which puts a note above the table
+    expect(page.locator("#stream-alerts tbody tr")).to_have_count(2)
+    expect(page.locator("#condition")).to_contain_text("Warming up")
+    page.mouse.down()
+    page.mouse.up()
+    assert wait_until(lambda: service.stream(name)["marks"]) == [{"start": 200, "end": 200, "label": "false"}]
+
+    page.get_by_label("Search streams").fill(name)
+    expect(page.locator("#streams a")).to_have_count(1)
+    page.locator("#streams a").hover()
+    feed(service, f"{name}-worse", 200, [199])
+    expect(page.locator("#streams .name")).to_have_text([name, f"{name}-worse"])
+    page.mouse.move(800, 20)
+    expect(page.locator("#streams .name")).to_have_text([f"{name}-worse", name])
+
+
+def test_a_notifications_link_singles_its_alert_out_long_after(service, visit, name):
+    feed(service, name, 9000, [1000, 1200, 8000])
+    page = visit(service.url, name)
+    page.set_viewport_size({"width": 900, "height": 700})
+    page.goto(f"{page.url}&at={MIDNIGHT + 1000}.000")
+    shows(page, 700, 1300)
+    alert = service.alerts(name)[0]
+    expect(page.locator("#spotlight")).to_contain_text(f"peak score {alert['peak']:.2f}")
+    expect(page.locator("#spotlight .summary")).to_have_text(alert["summary"])
+    expect(page.locator("#spotlight")).to_be_in_viewport(ratio=1)
+    expect(page.locator("#zone")).to_have_text(re.compile("Asia/(Kolkata|Calcutta)"))
+    page.get_by_role("button", name="Live").click()
+    shows(page, 7000, 8999)
+    expect(page.locator("#spotlight")).to_be_empty()
 
 
 def test_the_alerts_of_a_stream_that_was_left_cannot_be_marked_on_the_next_ones_page(service, visit, name):
@@ -250,14 +324,17 @@ def test_the_alerts_of_a_stream_that_was_left_cannot_be_marked_on_the_next_ones_
     assert page.get_by_role("button", name="Real").count() == 0
 
 
-def test_on_a_phone_all_of_an_alerts_row_is_in_sight(service, visit, name):
+@pytest.mark.parametrize("width", [360, 900])
+def test_in_a_narrow_window_all_of_an_alerts_row_is_in_sight(service, visit, name, width):
     feed(service, name, 300, [(200, 1)], channels=2)
     for stream in (name, None):
         page = visit(service.url, stream)
-        page.set_viewport_size({"width": 360, "height": 740})
+        page.set_viewport_size({"width": width, "height": 740})
         cells = page.locator("#stream-alerts td" if stream else "#all-alerts td")
         expect(cells.first).to_be_visible()
-        assert max(cells.evaluate_all("cells => cells.map(cell => cell.getBoundingClientRect().right)")) < 360
+        assert (
+            max(cells.evaluate_all("cells => cells.map(cell => cell.getBoundingClientRect().right)")) < width
+        )
 
 
 def test_any_name_is_text_and_leads_to_its_own_stream(service, visit):
@@ -279,7 +356,7 @@ def test_any_name_is_text_and_leads_to_its_own_stream(service, visit):
     for size, name in enumerate(names, 5):
         page.locator("#streams .name").first.wait_for()
         page.locator("#streams a").evaluate_all(
-            "(links, name) => links.find(link => link.firstChild.textContent === name).click()", name
+            "(links, name) => links.find(link => link.title === name).click()", name
         )
         shows(page, 0, size - 1)
         assert page.locator("#name").text_content() == name

@@ -22,9 +22,9 @@ async function call(path, { signal, ...options }) {
     content = await response.json();
   } catch {
     const status = response ? ` (HTTP ${response.status})` : "";
-    throw new ServiceError(`The service cannot be reached${status}`);
+    throw new ServiceError(`the service cannot be reached${status}`);
   }
-  if (!response.ok) throw new ServiceError(`The service says: ${content.error}`, response.status);
+  if (!response.ok) throw new ServiceError(content.error, response.status);
   return content;
 }
 

@@ -5,14 +5,13 @@ export const byId = (id) => document.getElementById(id);
 const present = (children) => children.flat().filter((child) => child || child === 0);
 
 /** h("a.quiet", {href}, "text"): a tag with classes, its attributes (and onclick), and its children. */
-export function h(selector, { onclick = null, style = {}, ...attributes } = {}, ...children) {
+export function h(selector, { onclick = null, ...attributes } = {}, ...children) {
   const [tag, ...classes] = selector.split(".");
   const element = document.createElement(tag);
   if (classes.length) element.classList.add(...classes);
   for (const [name, value] of Object.entries(attributes)) {
     if (value !== false && value != null) element.setAttribute(name, value);
   }
-  Object.assign(element.style, style);
   element.onclick = onclick;
   element.append(...present(children));
   return element;
@@ -32,58 +31,31 @@ export function fill(parent, ...children) {
 }
 
 function patch(old, node) {
-  for (const name of old.getAttributeNames()) if (!node.hasAttribute(name)) old.removeAttribute(name);
-  for (const { name, value } of node.attributes) {
-    if (name === "style")
-      old.style.cssText = value; // the page's policy forbids setting it as an attribute
-    else if (old.getAttribute(name) !== value) old.setAttribute(name, value);
-  }
+  const dropped = old.getAttributeNames().filter((name) => !node.hasAttribute(name) && name !== "style");
+  for (const name of dropped) old.removeAttribute(name);
+  for (const { name, value } of node.attributes)
+    if (old.getAttribute(name) !== value) old.setAttribute(name, value);
   old.onclick = node.onclick;
   fill(old, [...node.childNodes]);
 }
 
 export const badge = (tone, text) => h(`span.badge.${tone}`, {}, text);
 
-/** A stream's name. The labels of a Prometheus series are set apart, and lines may break between them. */
-export function named(id) {
-  const [, metric, labels] = id.match(/^([^{]+)(\{.*\})$/s) ?? [id, id];
-  return [
-    metric,
-    labels &&
-      h(
-        "span.labels",
-        {},
-        labels.split(/(?<=,)/).flatMap((label) => [label, h("wbr")]),
-      ),
-  ];
-}
+const row = (tag, cells) =>
+  h(
+    "tr",
+    {},
+    cells.filter(Boolean).map((cell) => h(tag, {}, cell)),
+  );
 
 export const table = (headings, rows) =>
   h(
-    "div.scroll",
+    "table",
     {},
+    h("thead", {}, row("th", headings)),
     h(
-      "table",
+      "tbody",
       {},
-      h(
-        "thead",
-        {},
-        h(
-          "tr",
-          {},
-          present(headings).map((heading) => h("th", {}, heading)),
-        ),
-      ),
-      h(
-        "tbody",
-        {},
-        rows.map((cells) =>
-          h(
-            "tr",
-            {},
-            present(cells).map((cell) => h("td", {}, cell)),
-          ),
-        ),
-      ),
+      rows.map((cells) => row("td", cells)),
     ),
   );

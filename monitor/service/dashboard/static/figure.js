@@ -19,7 +19,7 @@ function loadPlotly() {
     script.onload = () => resolve(window.Plotly);
     script.onerror = () => {
       plotly = null;
-      reject(new Error("The plot's script cannot be loaded"));
+      reject(new Error("the plot's script cannot be loaded"));
     };
     document.head.append(script);
   }));
@@ -63,14 +63,48 @@ function line(x, y, name, tone, format) {
   };
 }
 
-function channelPanel({ stream, blamed }, x, { channel, values }) {
+/** The band is one shape for each stretch that has one, and the expected line carries its edges for the hover. */
+function band(x, { expected, lower, upper }) {
+  const rows = runs(lower.map((edge, k) => edge != null && upper[k] != null));
+  const outline = (above, below) =>
+    rows.flatMap(([first, last]) => [
+      ...above.slice(first, last + 1),
+      ...below.slice(first, last + 1).reverse(),
+      null,
+    ]);
+  const area = { mode: "none", fill: "toself", fillcolor: colour("band"), hoverinfo: "skip" };
+  const middle = { name: "expected", mode: "lines", line: { color: colour("expected"), width: 0.8 } };
+  const hover = {
+    customdata: lower.map((edge, k) => [edge, upper[k]]),
+    hovertemplate: "%{y:,.5~g} (%{customdata[0]:,.5~g} to %{customdata[1]:,.5~g})",
+  };
+  const traces = [
+    { x: outline(x, x), y: outline(upper, lower), ...area },
+    { x, y: expected, ...middle, ...hover },
+  ];
+  return rows.length ? traces : [];
+}
+
+function channelPanel({ stream, plot, blamed }, x, columns) {
+  const { channel, values, late } = columns;
+  const dots = { name: "late, unscored", mode: "markers", marker: { color: colour("missed"), size: 3 } };
+  const expected = band(x, columns);
   const single = stream.counter ? "rate per second" : "value";
   const name = stream.channels > 1 ? literal(channelName(channel, stream.channel_names?.[channel])) : single;
   const rank = RANKS[blamed.indexOf(channel)];
+  const notes = [
+    rank && `blamed ${rank}`,
+    stream.channels === 1 && expected.length && "expected band",
+    late.length && "late samples as dots",
+  ];
   return {
-    heading: rank ? `${name} · blamed ${rank}` : name,
+    heading: [name, ...notes].filter(Boolean).join(" · "),
     height: stream.channels > 1 ? 76 : 240,
-    traces: [line(x, values, name, channel === blamed[0] ? "blamed" : "accent", ",.6~g")],
+    traces: [
+      ...expected,
+      line(x, values, name, channel === blamed[0] ? "blamed" : "accent", ",.6~g"),
+      ...(late.length ? [{ x: plot.late_timestamps.map(clock), y: late, ...dots }] : []),
+    ],
   };
 }
 
@@ -84,7 +118,7 @@ function scorePanel({ stream: { threshold }, plot: { scores } }, x) {
   };
 }
 
-function shapes({ stream: { marks, threshold }, plot, alerts, selected }, x, yref) {
+function shapes({ stream: { marks, threshold }, plot, alerts, linked, selected }, x, yref) {
   const at = (index) => x[nearest(plot.indices, index ?? plot.stop)];
   const inSight = ({ start, end }) => start < plot.stop && (end ?? Infinity) >= plot.start;
   const box = (x0, x1, tone, more) => {
@@ -103,11 +137,11 @@ function shapes({ stream: { marks, threshold }, plot, alerts, selected }, x, yre
       }),
     ),
     // A silence lies between its sample and the next.
-    ...alerts
-      .filter(inSight)
-      .map(({ start, end, kind, severity }) =>
-        box(at(start), at(end && end + (kind === "silent")), severity, { opacity: 0.18 }),
-      ),
+    ...alerts.filter(inSight).map(({ id, start, end, kind, severity }) =>
+      box(at(start), at(end && end + (kind === "silent")), severity, {
+        opacity: !linked ? 0.18 : id === linked.id ? 0.26 : 0.08,
+      }),
+    ),
     ...marks.filter(inSight).map(({ start, end, label }) => box(at(start), at(end), label, strip)),
     ...(selected && inSight(selected)
       ? [box(at(selected.start), at(selected.end), "missed", { opacity: 0.2 })]
@@ -139,7 +173,12 @@ export async function draw(scene, dragged) {
       ...grid,
       anchor: `y${axisOf(panels.length - 1)}`,
       type: plot.timed ? "date" : "linear",
-      range: x.length > 1 ? (plot.timed ? plot.period.map(clock) : [plot.start, plot.stop - 1]) : null,
+      range:
+        x.length + plot.late_timestamps.length > 1
+          ? plot.timed
+            ? plot.period.map(clock)
+            : [plot.start, plot.stop - 1]
+          : null,
       hoverformat: plot.timed ? "%a %Y-%m-%d %H:%M:%S" : ",d",
       tickangle: 0,
       ticklabelstandoff: 7,

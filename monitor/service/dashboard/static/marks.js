@@ -3,6 +3,7 @@
 import { link } from "./address.js";
 import { send, streamPath } from "./api.js";
 import { badge, byId, fill, h, table } from "./dom.js";
+import { List } from "./lists.js";
 import { act } from "./polling.js";
 import { count } from "./words.js";
 
@@ -10,6 +11,9 @@ const WORDS = { real: "real alert", false: "false alert", missed: "missed incide
 
 export const putMark = (stream, { start, end }, label) =>
   send("PUT", streamPath(stream.id, "/marks"), { start, end, label });
+
+/** The second click of a double-click would land on whatever the first has left there. */
+const once = (change) => (event) => event.detail > 1 || act(change());
 
 export function markButtons(stream, alert) {
   if (alert.kind === "silent") return h("span"); // it has no samples to label
@@ -23,30 +27,39 @@ export function markButtons(stream, alert) {
   }
 
   const button = (label, text) =>
-    h("button", { "aria-pressed": String(old?.label === label), onclick: () => act(toggle(label)) }, text);
+    h("button", { "aria-pressed": String(old?.label === label), onclick: once(() => toggle(label)) }, text);
   return h("div.group.small", {}, button("real", "Real"), button("false", "False"));
 }
 
+const list = new List(byId("marks"));
+let removed = []; // on this visit to the stream, so that they can be put back
+
+export const forgetRemoved = () => (removed = []);
+
+function row(stream, mark) {
+  async function change() {
+    await putMark(stream, mark, mark.gone ? mark.label : null);
+    removed = [
+      ...removed.filter(({ id }) => id !== mark.id),
+      ...(mark.gone ? [] : [{ ...mark, gone: true }]),
+    ];
+  }
+  const range = `${count(mark.start)} to ${count(mark.end)}`;
+  const old =
+    mark.end < stream.generation_start &&
+    h("span.labels", {}, "Before the last warm-up, so the report leaves it out");
+  return [
+    mark.gone ? badge("idle", "removed") : badge(mark.label, WORDS[mark.label]),
+    mark.gone
+      ? h("s.muted", {}, range)
+      : [h("a", { href: link(stream.id, mark), title: "Show in the plot" }, range), old],
+    h("div.small", {}, h("button", { onclick: once(change) }, mark.gone ? "Undo" : "Remove")),
+  ];
+}
+
 export function showMarks(stream) {
-  const rows = stream.marks
-    .toReversed()
-    .map((mark) => [
-      badge(mark.label, WORDS[mark.label]),
-      h(
-        "a",
-        { href: link(stream.id, mark), title: "Show in the plot" },
-        `${count(mark.start)} to ${count(mark.end)}`,
-      ),
-      h("div.small", {}, h("button", { onclick: () => act(putMark(stream, mark, null)) }, "Remove")),
-    ]);
-  fill(
-    byId("marks"),
-    h("div.bar", {}, h("h2", {}, "Marks")),
-    h(
-      "p.muted",
-      {},
-      "Mark alerts as real or false, and incidents that raised none. The calibration report takes the marks as labels.",
-    ),
-    rows.length > 0 && table(["Mark", "Samples", " "], rows),
-  );
+  const marks = stream.marks.map((mark) => ({ ...mark, id: `${mark.start} ${mark.end}` }));
+  const newestFirst = [...removed, ...marks].sort((a, b) => b.start - a.start);
+  const rows = list.steady(newestFirst, stream.id).map((mark) => row(stream, mark));
+  fill(list.element, rows.length > 0 && table(["Mark", "Samples", " "], rows));
 }

@@ -20,7 +20,7 @@ function showConnection() {
   const [problem] = problems.values();
   if (!problem) current = Date.now() / 1000;
   const age = current ? ` This page shows what was known at ${moment(current)}.` : "";
-  fill(byId("trouble"), problem && `${problem.message}.${age} Trying again.`);
+  fill(byId("trouble"), problem && `Not current: ${problem.message}.${age} Trying again.`);
   byId("trouble").hidden = !problem;
   fill(byId("connection"), problem ? "Not current" : "Connected");
   byId("connection").className = `status ${problem ? "critical" : "normal"}`;
@@ -60,7 +60,7 @@ export async function act(change) {
     (error) => error,
   );
   const refusal = byId("refusal");
-  fill(refusal, error && `Not saved. ${error.message}.`);
+  fill(refusal, error && `Not saved: ${error.message}.`);
   refusal.hidden = !error;
   clearTimeout(refusalTimer);
   refusalTimer = setTimeout(() => (refusal.hidden = true), 1000 * REFUSAL);

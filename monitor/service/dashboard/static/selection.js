@@ -18,7 +18,7 @@ export function select({ start, end }) {
   refreshAll();
 }
 
-export const clearSelection = () => form.reset();
+export const clearSelection = () => form.hidden || form.reset();
 
 function open(wanted) {
   [form.hidden, byId("select").hidden] = [!wanted, wanted];

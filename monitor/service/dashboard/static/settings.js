@@ -3,49 +3,84 @@
 import { send, streamPath } from "./api.js";
 import { byId, fill, h } from "./dom.js";
 import { act, refreshAll } from "./polling.js";
-import { count, figure } from "./words.js";
+import { counted, duration, figure, warmupLength } from "./words.js";
 
+/** A number where the text is one, and otherwise the text: a duration, or for the service to refuse. */
+function literal(text) {
+  if (text === "true" || text === "false") return text === "true";
+  return Number.isFinite(Number(text)) ? Number(text) : text;
+}
+
+const pairs = (options) =>
+  Object.entries(options)
+    .map((pair) => pair.join("="))
+    .join(" ");
+
+function unpaired(text) {
+  const found = [...text.matchAll(/([^\s=,]+)(?:\s*=\s*([^\s,]+))?/g)];
+  return Object.fromEntries(found.map(([, key, value = "true"]) => [key, literal(value)]));
+}
+
+// `show` writes a value for the table, `type` writes it as it is typed, and `read` reads that.
 const SETTINGS = {
   detector: { title: "Detector" },
-  threshold: { title: "Threshold", number: { step: "any", min: 0 } },
-  train: { title: "Warm-up", unit: "samples", number: { min: 1 } },
+  options: {
+    title: "Options",
+    hint: "window=50",
+    show: (options) => pairs(options) || "none",
+    type: pairs,
+    read: unpaired,
+  },
+  threshold: { title: "Threshold" },
+  train: { title: "Warm-up", hint: "samples, or 7d", show: (_, stream) => warmupLength(stream) },
   direction: { title: "Direction", choices: ["both", "up", "down"] },
-  debounce: { title: "Debounce", number: { min: 1 } },
-  history: { title: "History", unit: "samples", number: { min: 1 } },
+  debounce: { title: "Debounce" },
+  history: {
+    title: "History",
+    show: (samples) => (samples ? counted(samples, "sample") : "the detector's own"),
+  },
   counter: { title: "Counter", choices: [false, true] },
+  min: { title: "Lower limit" },
+  max: { title: "Upper limit" },
+  wraps_at: { title: "Wraps at" },
+  silence_after: {
+    title: "Silent after",
+    hint: "2h, or never",
+    show: (seconds) => (seconds ? duration(seconds) : seconds === 0 ? "never" : "ten usual intervals"),
+    type: (seconds) => (seconds ? `${seconds}s` : "never"),
+  },
 };
 const ORIGINS = { api: "set for this stream", rule: "a rule in the configuration", default: "default" };
 
 const dialog = byId("change-dialog");
 const form = dialog.querySelector("form");
 
-function written(value, unit) {
-  if (value == null) return "the detector's own";
+function written(value) {
   if (typeof value === "boolean") return value ? "yes" : "no";
-  if (typeof value === "number") return unit ? `${count(value)} ${unit}` : figure(value);
-  return value;
+  return typeof value === "number" ? figure(value) : (value ?? "none");
 }
 
-function field(stream, name) {
-  const { title, unit, number, choices } = SETTINGS[name];
+const shown = (stream, name) => (SETTINGS[name].show ?? written)(stream[name], stream);
+
+function field(stream, name, choices) {
+  const { title, hint, type = String } = SETTINGS[name];
   const own = stream.origins[name] === "api";
-  const inherited = own ? "" : written(stream[name], unit);
+  const inherited = own ? "" : shown(stream, name);
   const options = choices?.map((value) => h("option", { value: String(value) }, written(value)));
   const input = options
     ? h("select", { name }, h("option", { value: "" }, inherited && `(${inherited})`), options)
-    : h("input", { name, type: number ? "number" : "text", placeholder: inherited, ...number });
-  input.value = own ? stream[name] : "";
-  return h("label", {}, title, input);
+    : h("input", { name, placeholder: inherited, autocomplete: "off" });
+  input.value = own ? type(stream[name]) : "";
+  return h("label", {}, h("span", {}, title, hint && h("span.labels", {}, hint)), input);
 }
 
-function parsed(name, text) {
-  const { number, choices } = SETTINGS[name];
-  if (!text) return null;
-  return number ? Number(text) : (choices?.find((choice) => String(choice) === text) ?? text.trim());
-}
+const parsed = (name, text) => (text.trim() ? (SETTINGS[name].read ?? literal)(text.trim()) : null);
 
-function edit(stream) {
-  byId("fields").replaceChildren(...Object.keys(SETTINGS).map((name) => field(stream, name)));
+function edit(stream, detectors) {
+  const choices = (name) =>
+    name === "detector" ? [...new Set([...detectors, stream.detector])] : SETTINGS[name].choices;
+  byId("fields").replaceChildren(...Object.keys(SETTINGS).map((name) => field(stream, name, choices(name))));
+  fill(byId("change-name"), stream.id);
   fill(byId("change-error"));
   const before = new FormData(form);
   form.onsubmit = async (event) => {
@@ -55,38 +90,40 @@ function edit(stream) {
     try {
       await send(
         "PUT",
-        streamPath(stream.id),
+        streamPath(stream.id, "?create=false"),
         Object.fromEntries(edited.map(([name, text]) => [name, parsed(name, text)])),
       );
       dialog.close();
       refreshAll();
     } catch (error) {
-      fill(byId("change-error"), error.message);
+      fill(byId("change-error"), `Not saved: ${error.message}.`);
     }
   };
   dialog.showModal();
 }
 
 function relearn(stream) {
-  const question = `Forget what is normal for this stream? It raises no anomaly alert until it has learned from the next ${count(stream.train)} samples. Its history stays.`;
+  const question = `Forget what is normal for ${stream.id}? It raises no anomaly alert until it has learned from the next ${warmupLength(stream)}. Its history stays.`;
   if (confirm(question)) act(send("POST", streamPath(stream.id, "/relearn")));
 }
 
-export function showSettings(stream) {
+export function showSettings(stream, detectors) {
   fill(
     byId("setting-rows"),
-    Object.entries(SETTINGS).map(([name, { title, unit }]) =>
+    Object.entries(SETTINGS).map(([name, { title }]) =>
       h(
         "tr",
         {},
         h("th", {}, title),
-        h("td", {}, written(stream[name], unit)),
+        h("td", {}, shown(stream, name)),
         h(stream.origins[name] === "default" ? "td.muted" : "td", {}, ORIGINS[stream.origins[name]]),
       ),
     ),
   );
-  byId("change").onclick = () => edit(stream);
+  byId("change").onclick = () => edit(stream, detectors);
   byId("relearn").onclick = () => relearn(stream);
 }
 
-form.onreset = () => dialog.close();
+export const closeSettings = () => dialog.close();
+
+form.onreset = closeSettings;

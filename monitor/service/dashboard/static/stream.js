@@ -2,14 +2,15 @@
 
 import { AlertTable } from "./alerts.js";
 import { BASE, streamPath } from "./api.js";
-import { badge, byId, fill, h, named } from "./dom.js";
-import { showMarks } from "./marks.js";
+import { badge, byId, fill, h } from "./dom.js";
+import { forgetRemoved, showMarks } from "./marks.js";
+import { named } from "./names.js";
 import { clearSelection } from "./selection.js";
-import { showSettings } from "./settings.js";
+import { closeSettings, showSettings } from "./settings.js";
 import { showTimeline } from "./timeline.js";
-import { NOTHING, count, duration, figure, moment, score, status, warmed } from "./words.js";
+import { NOTHING, ZONE, count, duration, figure, moment, score, status, warmupProgress } from "./words.js";
 
-const alerts = new AlertTable(byId("stream-alerts"), "Alerts", 10);
+const alerts = new AlertTable(byId("stream-alerts"), "alerts", 10);
 let opened = null;
 
 function facts(stream) {
@@ -17,7 +18,7 @@ function facts(stream) {
   const last = stream.last_timestamp ?? stream.last_received;
   const fact = (title, value, hint) => h("div", { title: hint }, h("dt", {}, title), h("dd", {}, value));
   return [
-    fact("Score", score(stream.score)),
+    fact("Latest score", score(stream.score)),
     fact("Threshold", figure(stream.threshold)),
     fact("Detector", stream.detector),
     stream.channels > 1 && fact("Channels", count(stream.channels)),
@@ -32,12 +33,12 @@ function facts(stream) {
 }
 
 function warmup(stream) {
-  const [done, all] = [warmed(stream), stream.train];
+  const { progress } = stream.warmup;
   const words =
-    done < all
-      ? `Warming up: ${count(done)} of ${count(all)} samples. Scores begin after that.`
+    progress < 1
+      ? `Warming up: ${warmupProgress(stream)}. Scores begin after that.`
       : "Warming up: too many samples were missing, so it waits for more.";
-  return h("div.note", {}, words, h("progress", { value: done, max: all, "aria-label": "Warm-up" }));
+  return h("div.note", {}, words, h("progress", { value: progress, "aria-label": "Warm-up" }));
 }
 
 function condition(stream) {
@@ -45,10 +46,10 @@ function condition(stream) {
   if (stream.state === "failed")
     return note(
       "warning",
-      `The fit failed, so nothing is scored: ${stream.error}. Change the settings, or relearn.`,
+      `The detector has failed, so nothing is scored: ${stream.error}. It is tried again from time to time.`,
     );
   if (stream.silent)
-    return note("critical", "This stream has stopped sending. The alert closes when data returns.");
+    return note(stream.silence, "This stream has stopped sending. The alert closes when data returns.");
   if (stream.state === "expired")
     return note(
       "idle",
@@ -64,32 +65,37 @@ function condition(stream) {
 
 function showReportLink(stream) {
   const report = byId("report");
-  const ready = ["scoring", "expired"].includes(stream.state) && warmed(stream) > stream.train;
-  if (ready) report.href = BASE + streamPath(stream.id, "/report");
+  const ready = ["scoring", "expired"].includes(stream.state);
+  if (ready) report.href = BASE + streamPath(stream.id, `/report?timezone=${encodeURIComponent(ZONE)}`);
   else report.removeAttribute("href");
   report.title = ready ? "Which threshold to use, and why" : "It needs scores, which begin after the warm-up";
 }
 
-/** Prepare for a stream, or for none (null). Returns whether it is another than before. */
+/** Put away all that could still act on the stream that was shown. */
+export function leaveStream() {
+  fill(alerts.element);
+  fill(byId("spotlight"));
+  byId("timeline").classList.add("waiting");
+  closeSettings();
+  forgetRemoved();
+  clearSelection();
+}
+
+/** Prepare for a stream, or for none. Returns whether it is another than before. */
 export function openStream(id) {
   const another = id !== opened;
   opened = id;
-  if (another) {
-    alerts.pager.start = 0;
-    fill(alerts.section); // its buttons would mark the stream that was left
-    byId("timeline").classList.add("waiting");
-    clearSelection();
-  }
+  if (another) leaveStream();
   return another;
 }
 
-export async function showStream(stream, signal) {
+export async function showStream(stream, { detectors }, signal) {
   fill(byId("name"), named(stream.id));
   fill(byId("state"), badge(...status(stream)));
   fill(byId("facts"), facts(stream));
   fill(byId("condition"), condition(stream));
   showReportLink(stream);
-  showSettings(stream);
+  showSettings(stream, detectors);
   showMarks(stream);
   await Promise.all([alerts.show({ stream: stream.id }, signal, stream), showTimeline(stream, signal)]);
 }

@@ -1,21 +1,20 @@
-// The list of streams: searched, ranked and paged by the service, so its cost here does not grow with them.
+// The list of streams: searched and ranked by the service, so its cost here does not grow with them.
 
-import { address, link } from "./address.js";
-import { byId, fill, h, named } from "./dom.js";
-import { Pager } from "./pager.js";
+import { address, go, link } from "./address.js";
+import { get } from "./api.js";
+import { byId, fill, h } from "./dom.js";
+import { List } from "./lists.js";
+import { namer } from "./names.js";
 import { poll } from "./polling.js";
 import { score, status } from "./words.js";
 
 const TYPING = 200; // milliseconds
 
-const list = byId("streams");
-const search = byId("search");
-const refresh = poll(show, 3);
-const pager = new Pager("v1/streams", 50, refresh);
-let shown = { query: null, ids: [] };
-let typing;
+const list = new List(byId("streams"), "streams", 50);
+const box = byId("search");
+let typing = null;
 
-function entry(stream) {
+function entry(stream, named) {
   const [tone, words] = status(stream);
   const current = stream.id === address().stream && "page";
   return h(
@@ -25,33 +24,35 @@ function entry(stream) {
       `a.${tone}`,
       { href: link(stream.id), title: stream.id, "aria-current": current },
       h("span.name", {}, named(stream.id)),
-      h("span.score", { title: "Latest score" }, stream.score != null && score(stream.score)),
+      h("span.score", { title: "Latest score" }, stream.score != null && !stream.gone && score(stream.score)),
       h("span.status", {}, words),
     ),
   );
 }
 
-/** Ranks change with every score. While the user aims at a row, the rows keep their places. */
-function steady(streams) {
-  const place = ({ id }) => (shown.ids.includes(id) ? shown.ids.indexOf(id) : shown.ids.length);
-  return streams.toSorted((a, b) => place(a) - place(b));
+/** Ranks change with every score, but a long list is read from top to bottom. Only trouble moves a row up. */
+function inReadingOrder(streams) {
+  const places = new Map(list.shown.map(({ id }, place) => [id, place]));
+  const key = ({ id, rank }) => (rank >= 1 ? 0 : 1 + (places.get(id) ?? places.size));
+  return streams.toSorted((a, b) => key(a) - key(b));
 }
 
-async function show(signal) {
-  let { streams, total } = await pager.load({ search: search.value, order: "worst" }, signal);
-  const query = `${pager.start} ${search.value}`;
-  if (query !== shown.query) list.scrollTop = 0;
-  else if (list.matches(":hover, :has(:focus-visible)")) streams = steady(streams);
-  shown = { query, ids: streams.map(({ id }) => id) };
-  fill(
-    list,
-    total ? streams.map(entry) : search.value && h("li.muted", {}, "No stream has these words in its name."),
-  );
-  fill(byId("streams-pager"), pager.controls(total));
-}
+poll(async (signal) => {
+  const { search = "" } = address();
+  if (typing == null) box.value = search;
+  const { streams, total } = await get("v1/streams", { search, order: "worst", limit: list.limit }, signal);
+  const shown = list.steady(list.limit > list.size ? inReadingOrder(streams) : streams, search);
+  const named = namer(shown.map(({ id }) => id));
+  const nothing = search && h("li.muted", {}, "No stream has these words in its name.");
+  fill(list.element, shown.length ? shown.map((stream) => entry(stream, named)) : nothing);
+  fill(byId("more-streams"), list.more(total));
+}, 3);
 
-search.oninput = () => {
-  pager.start = 0;
+box.oninput = () => {
   clearTimeout(typing);
-  typing = setTimeout(refresh, TYPING);
+  typing = setTimeout(() => {
+    typing = null;
+    list.element.scrollTop = 0;
+    go({ search: box.value, streams: null }, true);
+  }, TYPING);
 };

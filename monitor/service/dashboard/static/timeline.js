@@ -2,6 +2,7 @@
 // newest `span`; or, with neither, the samples around those `from` one index `to` another.
 
 import { go, numberIn } from "./address.js";
+import { spotlight } from "./alerts.js";
 import { get, streamPath } from "./api.js";
 import { chooseChannels, showPicker } from "./channels.js";
 import { byId, fill, h } from "./dom.js";
@@ -69,15 +70,15 @@ async function load(stream, { start, stop }, signal) {
   const [since, until] = plot.period ?? [0, 0];
   const { alerts } = await get(
     "v1/alerts",
-    { stream: stream.id, since: since - 1, until: until + 1 },
+    { stream: stream.id, since: since - 1, ...(stop < stream.scored && { until: until + 1 }) },
     signal,
   );
   const blaming = alerts.filter((alert) => alert.blame.length && alert.start < stop);
-  const chosen = blaming.find((alert) => alert.start === numberIn("from")) ?? blaming[0];
-  blamed = chosen?.blame.map(({ channel }) => channel) ?? [];
+  const linked = alerts.findLast((alert) => alert.start === numberIn("from"));
+  blamed = (linked ?? blaming[0])?.blame.map(({ channel }) => channel) ?? [];
   const channels = chooseChannels(stream, blamed);
   if (String(channels) !== String(guessed)) plot = await rows(channels);
-  return { stream, plot, alerts, blamed, channels };
+  return { stream, plot, alerts, linked, blamed, channels };
 }
 
 function dragged({ start, end }) {
@@ -104,6 +105,7 @@ export async function showTimeline(stream, signal) {
       byId("period"),
       times ? [period(...times), !timed && h("span.labels", {}, " by sample index")] : "No samples",
     );
+    fill(byId("spotlight"), scene.linked && spotlight(scene.linked));
     showPicker(stream, scene.channels);
     byId("timeline").classList.remove("waiting");
   }

@@ -2,6 +2,8 @@
 
 export const NOTHING = "–";
 
+export const ZONE = Intl.DateTimeFormat().resolvedOptions().timeZone;
+
 export const count = (number) => number.toLocaleString("en");
 export const counted = (number, noun) => `${count(number)} ${noun}${number === 1 ? "" : "s"}`;
 
@@ -47,16 +49,30 @@ export function duration(seconds) {
 
 export const channelName = (channel, name) => name || `channel ${channel}`;
 
-export const warmed = (stream) => Math.max(stream.scored - stream.generation_start, 0);
+/** A warm-up is so many samples, or so long, or the shorter of both. */
+export function warmupLength({ train, train_seconds: seconds }) {
+  const samples = typeof train === "number" && counted(train, "sample");
+  return [samples, seconds && duration(seconds)].filter(Boolean).join(" or ") || train;
+}
+
+/** How far a warm-up is, by the measure that will end it first. */
+export function warmupProgress({ train, train_seconds: seconds, warmup }) {
+  const byCount = typeof train === "number";
+  if (seconds && (!byCount || warmup.seconds / seconds > warmup.samples / train))
+    return `${duration(warmup.seconds ?? 0)} of ${duration(seconds)}`;
+  return byCount
+    ? `${count(warmup.samples)} of ${counted(train, "sample")}`
+    : `${Math.floor(100 * warmup.progress)}%`;
+}
 
 /** A stream's condition in a word or two, and the tone to show it in. */
 export function status(stream) {
-  if (stream.silent) return ["critical", "silent"];
+  if (stream.silent) return [stream.silence, "silent"];
   if (stream.alert) return [stream.alert.severity, `${stream.alert.severity}: ${stream.alert.kind}`];
-  if (stream.state === "failed") return ["warning", "fit failed"];
+  if (stream.state === "failed") return ["warning", "failed"];
   if (stream.state === "expired") return ["idle", "expired"];
   if (stream.ended) return ["idle", "ended"];
   if (stream.state === "fitting") return ["idle", "fitting"];
   if (stream.state === "scoring") return ["normal", "normal"];
-  return ["idle", `warming up, ${Math.min(Math.floor((100 * warmed(stream)) / stream.train), 99)}%`];
+  return ["idle", `warming up: ${warmupProgress(stream)}`];
 }
