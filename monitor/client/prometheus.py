@@ -5,11 +5,11 @@ from collections.abc import Mapping
 from typing import Any, Self
 from urllib.parse import urlsplit
 
-import msgspec
 import numpy as np
 import requests
 
 from monitor.client.http import bearer, first_cause
+from monitor.ingest.prometheus_answers import Matrix, read_answer
 from monitor.jit.arrays import Floats
 
 TIMEOUT = (5, 300)  # seconds to connect, and for a reply
@@ -52,48 +52,18 @@ class Prometheus:
     def history(self, labels: dict[str, str], duration: str) -> Floats:
         """One series' samples as they were scraped: rows of Unix seconds and a value, oldest first."""
         matchers = ",".join(f"{_label(name)}={_quoted(value)}" for name, value in labels.items())
-        for series in self._get("query", _Matrix, query=f"{{{matchers}}}[{duration}]").result:
+        for series in self._get("query", Matrix, query=f"{{{matchers}}}[{duration}]").result:
             if series.metric == labels:  # series with further labels match too
-                return np.fromstring(bytes(series.values).translate(None, b'[]"'), sep=",").reshape(-1, 2)
+                return series.samples()
         return np.empty((0, 2))
 
     def _get(self, route: str, kind: Any = Any, **query: str) -> Any:
-        url = f"{self.url}/api/v1/{route}"
         try:
-            reply = self._session.get(url, params=query, timeout=TIMEOUT)
+            reply = self._session.get(f"{self.url}/api/v1/{route}", params=query, timeout=TIMEOUT)
         except requests.RequestException as error:
             cause = first_cause(error)
             raise OSError(f"no answer from {self.url}: is Prometheus running there? ({cause})") from error
-        try:
-            answer = msgspec.json.decode(reply.content, type=_Answer)
-        except msgspec.DecodeError:
-            raise ValueError(
-                f"{url} answered {reply.status_code} {reply.reason}, not as Prometheus does"
-            ) from None
-        asked = query.get("query", route)
-        if answer.status != "success":
-            raise ValueError(f"Prometheus refused {asked!r}: {answer.error}")
-        if answer.warnings or answer.partial:
-            cause = "; ".join(answer.warnings or ["some of its stores did not reply"])
-            raise ValueError(f"Prometheus gave only a partial answer to {asked!r}: {cause}")
-        return msgspec.json.decode(answer.data, type=kind)
-
-
-class _Answer(msgspec.Struct):
-    status: str
-    data: msgspec.Raw = msgspec.Raw(b"{}")
-    error: str = ""
-    warnings: list[str] | None = None
-    partial: bool = msgspec.field(default=False, name="isPartial")  # as VictoriaMetrics tells it
-
-
-class _Series(msgspec.Struct):
-    metric: dict[str, str]
-    values: msgspec.Raw = msgspec.Raw()  # `[[time,"value"],...]`, too many for an object each
-
-
-class _Matrix(msgspec.Struct):
-    result: list[_Series]
+        return read_answer(reply.content, reply.status_code, query.get("query", route), kind)
 
 
 def _quoted(text: str) -> str:

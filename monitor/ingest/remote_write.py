@@ -1,5 +1,6 @@
 """Prometheus remote write, versions 1.0 and 2.0: Protobuf in a Snappy block."""
 
+import zlib
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
@@ -37,8 +38,16 @@ class RemoteWrite:
             2: SeriesTable(catalog, self._from_symbols),
         }
         self._revision = 0  # of the types in the first table
+        self._replica_labels: tuple[str, ...] = ()
 
-    def decode(self, body: bytes, version: int = 1, max_bytes: int = 16 << 20) -> Decoded:
+    def decode(
+        self, body: bytes, version: int = 1, max_bytes: int = 16 << 20, replica_labels: tuple[str, ...] = ()
+    ) -> Decoded:
+        """`replica_labels` tell the servers of an HA pair apart, and are no part of a stream's name."""
+        if replica_labels != self._replica_labels:
+            self._replica_labels = replica_labels
+            for table in self._tables.values():
+                table.begin(afresh=True)
         try:
             return self._decode(_decompress(body, max_bytes), version)
         except DecodeError as error:
@@ -96,16 +105,18 @@ class RemoteWrite:
 
     def _describe(self, pairs: list[tuple[str, str]], kind: int) -> Series:
         labels = dict(pairs)
-        name, metric = stream_name(labels), labels["__name__"]
         if len(labels) < len(pairs):
-            raise ValueError(f"a series of {metric[:100]!r} has the same label twice")
+            raise ValueError(f"a series of {labels.get('__name__', '')[:100]!r} has the same label twice")
+        replica = "".join(labels.pop(label, "") for label in self._replica_labels)
+        name, metric = stream_name(labels), labels["__name__"]
         if self._is_own(metric, labels):
             return Series(metric, OWN)
         if "__type__" in labels:
             kind = Type.named(labels["__type__"])
         if kind == Type.SUMMARY and "quantile" in labels:
             kind = Type.GAUGE
-        return Series(name, TIMED | self._types.flag(metric, kind))
+        source = ~(zlib.crc32(replica.encode()) >> 1) if replica else 0
+        return Series(name, TIMED | self._types.flag(metric, kind), source)
 
 
 def _decompress(body: bytes, max_bytes: int) -> bytes:

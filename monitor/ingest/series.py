@@ -44,7 +44,7 @@ class Series(NamedTuple):
 
     name: str  # of its stream
     flags: int = 0  # of its runs, or OWN
-    source: int = 0  # tells it from other series of that name, in formats that can have such
+    source: int = 0  # above 0, tells it from other series of its name; below 0, which replica sends it
 
 
 class TooLargeError(ValueError):

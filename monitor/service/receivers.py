@@ -21,7 +21,7 @@ from monitor.ingest.remote_write import RemoteWrite
 from monitor.ingest.series import TooLargeError
 from monitor.service.metric_names import OWN_METRICS, PER_STREAM
 from monitor.service.node import Node
-from monitor.service.web import error_reply, read_body, reply
+from monitor.service.web import NODE, error_reply, read_body, reply
 from monitor.shard.errors import UnavailableError
 
 routes = web.RouteTableDef()
@@ -109,7 +109,7 @@ def _version(request: web.Request) -> int:
 
 @routes.post("/api/v1/write")
 async def write_prometheus(request: web.Request) -> web.Response:
-    how = _version(request), request.client_max_size
+    how = _version(request), request.client_max_size, request.app[NODE].config.replica_labels
     taken, _, refusal = await request.app[RECEIVER].take(request, RemoteWrite, *how)
     written = {"Samples": taken, "Histograms": 0, "Exemplars": 0}
     headers = {f"X-Prometheus-Remote-Write-{what}-Written": str(count) for what, count in written.items()}

@@ -184,6 +184,25 @@ def test_seconds_without_a_precision_get_400(service, name):
     assert service.get("/v1/streams", search=name)["total"] == 0
 
 
+def test_a_pair_of_replicas_is_one_stream_that_follows_one_at_a_time(service, name):
+    def send(replica, second, value):
+        labels = {"__name__": name, "prometheus_replica": replica}
+        assert write(service, [(labels, [(1000 * second, value)])]).status_code == 204
+
+    for second in range(0, 150, 15):
+        send("a", second, 1)
+        send("b", second + 3, 2)
+    send("b", 140, STALE)
+    assert not service.stream(name)["ended"]
+    for second in range(150, 225, 15):  # a is away, and comes back for the last
+        send("b", second + 3, 2)
+    send("a", 225, 1)
+    send("b", 228, STALE)
+    send("a", 240, 1)
+    assert service.logged(name)[0].tolist() == [1] * 10 + [2] * 3 + [1]
+    assert service.get("/v1/streams", search=name)["total"] == 1
+
+
 def test_a_declared_gauge_stays_one_where_its_metadata_is_not_known(service, name):
     metric = f"{name}_count"
     declared = body([(metric, [(1000, 40)])], [(metric, "gauge")], version=2)
