@@ -17,14 +17,13 @@ import pyarrow.parquet as pq
 from monitor.engine.rows import NO_BANDS, NO_READINGS, Rows, expand
 from monitor.jit.arrays import Floats, Ints
 from monitor.storage.database import FORMAT
-from monitor.storage.extents import Extents, Ranges, chained  # noqa: F401
+from monitor.storage.extents import Extents, chained
 
 GROUP_VALUES = 1 << 15  # in a row group, which is the least that a read decodes
 SYNC_BYTES = 2 << 20  # of a growing file at a time, since the journal's syncs queue behind each
 TIMESTAMP = pa.timestamp("ns", "UTC")
 BAND = ("expected", "lower", "upper")
 
-Namer = Callable[[int], str]
 Names = Callable[[list[int]], list[str]]  # of the streams with these numbers
 
 

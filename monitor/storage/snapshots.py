@@ -2,8 +2,10 @@
 
 import logging
 import sqlite3
+import threading
 import zlib
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import NamedTuple
 
@@ -58,6 +60,7 @@ class Snapshots:
     def __init__(self, path: Path) -> None:
         self._path = path
         self.damaged = 0
+        self._using = threading.Lock()
         try:
             self._database = Database(path, SCHEMA)
         except ValueError as error:
@@ -67,6 +70,18 @@ class Snapshots:
         self._report(f"{self._path} is damaged ({error}) and is replaced")
         remove(self._path)
         self._database = Database(self._path, SCHEMA)
+
+    @contextmanager
+    def _replaced_if_damaged(self) -> Iterator[None]:
+        """Around a use of the whole table."""
+        with self._using:
+            try:
+                yield
+            except sqlite3.OperationalError:  # it may pass
+                raise
+            except sqlite3.DatabaseError as error:
+                self._database.close()
+                self._start_afresh(error)
 
     def _report(self, damage: str) -> None:
         self.damaged += 1
@@ -78,9 +93,6 @@ class Snapshots:
 
     def _fetch(self, stowed: bytes | memoryview) -> bytes | memoryview:
         return stowed
-
-    def load(self, stream: int, generation: int, position: int) -> Snapshot | None:
-        return self.restore(Definition(stream, "", None, generation=generation), position)  # type: ignore[arg-type]
 
     def restore(self, stream: Definition, position: int) -> Snapshot | None:
         """A sound snapshot of a stream's generation, from no later than `position`."""
@@ -99,7 +111,7 @@ class Snapshots:
             if packed.format == NAMED:
                 return Snapshot(*packed[:3], decode(data, dict[str, np.ndarray]))
             state = np.frombuffer(data).copy()
-            if packed.format < STATE_FORMAT and stream.settings:
+            if packed.format < STATE_FORMAT:
                 state = stream.settings.new_detector().migrated(state, stream.channels)
             return Snapshot(*packed[:3], state)
         except sqlite3.OperationalError:  # it may pass
@@ -110,21 +122,16 @@ class Snapshots:
 
     def positions(self) -> list[tuple[int, int, int]]:
         """Each snapshot's stream, generation and position."""
-        with self._database.read() as db:
-            query = "SELECT stream, generation, position FROM snapshots WHERE format <= ?"
+        query = "SELECT stream, generation, position FROM snapshots WHERE format <= ?"
+        with self._replaced_if_damaged(), self._database.read() as db:
             return db.execute(query, (STATE_FORMAT,)).fetchall()
+        return []
 
     def save(self, snapshots: Iterable[Snapshot], discarded: Iterable[int] = ()) -> None:
         rows = self._stow(map(Packed.of, snapshots))
-        try:
-            with self._database.write(sync=True) as db:
-                db.executemany("DELETE FROM snapshots WHERE stream = ?", zip(discarded))
-                db.executemany("REPLACE INTO snapshots VALUES (?, ?, ?, ?, ?, ?)", rows)
-        except sqlite3.OperationalError:
-            raise
-        except sqlite3.DatabaseError as error:
-            self._database.close()
-            self._start_afresh(error)
+        with self._replaced_if_damaged(), self._database.write(sync=True) as db:
+            db.executemany("DELETE FROM snapshots WHERE stream = ?", zip(discarded))
+            db.executemany("REPLACE INTO snapshots VALUES (?, ?, ?, ?, ?, ?)", rows)
 
     def close(self) -> None:
         self._database.close()

@@ -120,7 +120,7 @@ class Store:
         with self.database.read() as db:
             return alerts.read(db, stream, start, limit, wanted)
 
-    def checkpoint(self, step: int, packed: bytes, _name_of: object = None) -> None:
+    def checkpoint(self, step: int, packed: bytes) -> None:
         """Move the recent rows, which were `cut` at `step`, to files. Then the journal may be trimmed."""
         self.flush()
         added = self.log.file_recent(step, self._age.now())
@@ -136,7 +136,7 @@ class Store:
         with self.database.read() as db:
             return self.log.segments(db)
 
-    def merge(self, span: float, _name_of: object = None) -> bool:
+    def merge(self, span: float) -> bool:
         """Merge some small files, written within `span` seconds, into one. False if none need it."""
         if not self._checked:
             self.log.check()
@@ -146,10 +146,7 @@ class Store:
             self._rewrite(chosen, [segment.extents for segment in chosen])
         return bool(chosen)
 
-    def retire(self, before: float, needed_from: Ints, _name_of: object = None) -> Ints:
-        return self.apply_retention(time.time() - before, needed_from)
-
-    def apply_retention(self, retention: float, needed_from: Ints, _name_of: object = None) -> Ints:
+    def apply_retention(self, retention: float, needed_from: Ints) -> Ints:
         """Remove what was written over `retention` seconds ago, but each stream's rows from `needed_from` on.
 
         That is by stream number, and streams past its end keep all. Returns those that keep old rows.

@@ -1,5 +1,8 @@
+import threading
+
 import numpy as np
 import pytest
+import requests
 from numpy.testing import assert_array_equal
 
 from monitor.cluster.checkpoints import SNAPSHOTS, Checkpoints
@@ -142,6 +145,48 @@ def test_a_snapshot_is_uploaded_once_and_read_by_the_next_owner(store, take_over
     assert_array_equal(successor.snapshots.restore(PUMP, 2).state, [2, 2, 2, 2])
     file.unlink()
     assert (successor.snapshots.restore(PUMP, 2), successor.snapshots.damaged) == (None, 1)
+
+
+@pytest.fixture
+def prefix(monkeypatch):
+    """The URI of a prefix in a local S3 server, which refuses what a policy for that prefix does."""
+    from moto.server import create_backend_app
+    from werkzeug import Request, Response
+    from werkzeug.serving import make_server
+
+    s3 = create_backend_app("s3")
+    s3.test_client().put("/scores")
+
+    @Request.application
+    def limited(request):
+        is_listing = request.path == "/scores" and request.args.get("prefix", "").startswith("plant/")
+        if not (is_listing or request.path.startswith("/scores/plant/")):
+            return Response(status=403)
+        response = Response.from_app(s3, request.environ)
+        return Response(status=403) if response.status_code == 404 else response
+
+    monkeypatch.setenv("AWS_EC2_METADATA_DISABLED", "true")
+    server = make_server("127.0.0.1", 0, limited, threaded=True)
+    threading.Thread(target=server.serve_forever).start()
+    assert requests.head(f"http://127.0.0.1:{server.port}/scores", timeout=60).status_code == 403
+    yield f"s3://key:secret@scores/plant?endpoint_override=127.0.0.1:{server.port}&scheme=http&region=us-east-1"
+    server.shutdown()
+
+
+def test_a_policy_for_the_stores_prefix_is_enough(prefix, tmp_path):
+    shelf = open_store(prefix)
+    assert shelf.manifest() is None
+    shelf.put(MANIFEST, b'{"cluster": "plant", "journal": "id", "partitions": 1}')
+    owner = Owner(prefix, tmp_path, "").log(FAN_IN)
+    owner.snapshots.save([Snapshot(0, 0, 1, np.ones(4))])
+    owner.publish()
+    owner.merge()
+    owner.publish()
+    assert indices(prefix) == list(range(FAN_IN))
+    assert_array_equal(owner.snapshots.restore(PUMP, 1).state, np.ones(4))
+    assert len(owner.checkpoints.scores.names()) == 1
+    owner.store.close()
+    owner.snapshots.close()
 
 
 def test_a_damaged_checkpoint_is_an_error_and_not_an_empty_partition(store, take_over):
