@@ -11,6 +11,8 @@ import numpy as np
 from monitor.alerts.episode import EPISODE
 from monitor.alerts.notes import SILENT
 from monitor.engine.events import Alerts
+from monitor.engine.rows import with_fields
+from monitor.jit.arrays import Records
 from monitor.storage.database import replace_rows
 from monitor.storage.streams import matching
 
@@ -20,9 +22,11 @@ CREATE TABLE alerts (
     open INTEGER, PRIMARY KEY (stream, fired, silent)
 ) WITHOUT ROWID;
 CREATE INDEX alerts_by_time ON alerts (fired_at);
-CREATE INDEX open_alerts ON alerts (fired_at) WHERE open
+CREATE INDEX open_alerts ON alerts (fired_at) WHERE open;
+CREATE INDEX alerts_by_step ON alerts (step)
 """
 _FIELDS = EPISODE.names or ()
+_STORED = np.dtype([("stream", "i4"), *((field, EPISODE[field]) for field in _FIELDS)])
 
 
 class AlertFilter(NamedTuple):
@@ -96,16 +100,25 @@ def _where(stream: int | None, wanted: AlertFilter) -> tuple[str, list[object]]:
     return " AND ".join([*clauses, "open" if wanted.active else "1"]), arguments
 
 
+def select(db: sqlite3.Connection, dtype: np.dtype, rest: str, arguments: Sequence[object]) -> Records:
+    """The columns that `dtype` names, of the alerts that the `rest` of a query gives."""
+    fields, parts = sorted(_columns(db).intersection(dtype.names or ())), [np.zeros(0, dtype)]
+    found = db.execute(f"SELECT {_quoted(fields)} FROM alerts {rest}", arguments)
+    while rows := found.fetchmany(4096):
+        parts.append(part := np.zeros(len(rows), dtype))
+        for field, cells in zip(fields, zip(*rows, strict=True), strict=True):
+            part[field] = _column(cells, dtype[field])
+    return np.concatenate(parts)
+
+
 def read(
     db: sqlite3.Connection, stream: int | None, start: int, limit: int, wanted: AlertFilter
 ) -> tuple[Alerts, int]:
     """A page of one stream's alerts or of all, newest first, and how many there are."""
     where, arguments = _where(stream, wanted)
     order = "fired_at DESC" if stream is None else "fired DESC, silent DESC"
-    fields = sorted(_columns(db).intersection(_FIELDS))
-    query = f"SELECT stream, {_quoted(fields)} FROM alerts WHERE {where} ORDER BY {order} LIMIT ? OFFSET ?"
-    found = db.execute(query, [*arguments, limit, start]).fetchall()
-    alerts = Alerts(np.array([row[0] for row in found], np.int32), np.zeros(len(found), EPISODE))
-    for field, cells in zip(fields, list(zip(*found, strict=True))[1:], strict=False):
-        alerts.episodes[field] = _column(cells, EPISODE[field])
+    found = select(
+        db, _STORED, f"WHERE {where} ORDER BY {order} LIMIT ? OFFSET ?", [*arguments, limit, start]
+    )
+    alerts = Alerts(found["stream"].copy(), with_fields(found, EPISODE))
     return alerts, db.execute(f"SELECT count(*) FROM alerts WHERE {where}", arguments).fetchone()[0]

@@ -8,13 +8,15 @@ import numpy as np
 import pyarrow as pa
 
 from monitor.alerts.alert import Alert
-from monitor.alerts.notes import SILENT
 from monitor.alerts.summary import Subject
 from monitor.engine.admission_state import SECOND
 from monitor.engine.definition import Definition
 from monitor.engine.events import Alerts
+from monitor.engine.names import labels_of
 from monitor.engine.records import UnknownStreamError
 from monitor.engine.rows import LATE, Rows
+from monitor.incidents.changes import Source
+from monitor.incidents.listing import alert_id
 from monitor.storage import scan
 from monitor.storage.extents import BEGINNING, END, Ranges, Times
 from monitor.storage.scorelog import as_table
@@ -26,13 +28,13 @@ def describe_alerts(found: Alerts, definition_of: Callable[[int], Definition]) -
     described = []
     for number, episode in zip(found.streams.tolist(), found.episodes, strict=True):
         stream = definition_of(number)
-        names, settings = stream.channel_names, stream.settings
-        alert = Alert.of(episode, Subject(stream.name, settings.counter, names, settings.detector == "auto"))
+        names, alert = stream.channel_names, Alert.of(episode, Subject(*Source.of(stream)))
         fired_time = int(episode["fired_at"]) / SECOND
         described.append(
             {
-                "id": f"{stream.name}#{alert.fired}{'-silent' * bool(episode['kind'] == SILENT)}",
+                "id": alert_id(stream.name, episode),
                 "stream": stream.name,
+                "labels": labels_of(stream.name),
                 "kind": alert.kind,
                 "severity": alert.severity,
                 "start": alert.start,

@@ -80,6 +80,7 @@ def _checkpoint(old: dict[str, Any], admission: Columns) -> dict[str, Any]:
 def _upgrade_alerts(db: sqlite3.Connection) -> None:
     """As `_episodes` does."""
     db.execute("CREATE INDEX open_alerts ON alerts (fired_at) WHERE open")
+    db.execute("CREATE INDEX alerts_by_step ON alerts (step)")
     for column in ("severity", "paged", "paged_at", *_AT_PEAK):
         db.execute(f'ALTER TABLE alerts ADD COLUMN "{column}"')
     db.execute(

@@ -6,6 +6,7 @@ checkpoint is synced. After a restart the steps past it are dropped, and the jou
 
 import threading
 import time
+import uuid
 from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
@@ -19,6 +20,7 @@ from monitor.engine.definition import Definition
 from monitor.engine.events import Alerts
 from monitor.engine.rows import Rows
 from monitor.engine.scorer import Image
+from monitor.incidents.changes import ALERT, Changes, Cursor
 from monitor.jit.arrays import Flags, Ints
 from monitor.storage import alerts, compaction, late, migration, scorelog, streams
 from monitor.storage.alerts import EVERY, AlertFilter
@@ -70,6 +72,7 @@ class Store:
         self.log = ScoreLog(self.database, files, Recent(folder / "recent", writable), self.streams.names)
         self._age = AgeClock(self.database, clock)
         self._checked, self._pruned = False, self._age.now()
+        self._run, self._horizon = uuid.uuid4().hex, 0.0
         self._unwritten: dict[int, list[Alerts]] = {}  # by step
         self._flushing = threading.Lock()
 
@@ -120,6 +123,20 @@ class Store:
         with self.database.read() as db:
             return alerts.read(db, stream, start, limit, wanted)
 
+    def changes(self, since: Cursor) -> Changes:
+        """What a book of incidents that has read up to `since` lacks."""
+        anew = since.run != self._run
+        since = Cursor() if anew else since
+        with suppress(*DISK_ERRORS):
+            self.flush()
+        with self.database.read() as db:
+            latest = "SELECT coalesce(max(step), -1) FROM {}".format
+            steps = [db.execute(latest(table)).fetchone()[0] for table in ("definitions", "alerts")]
+            found = alerts.select(db, ALERT, "WHERE step > ?", (since.alerts,))
+            return Changes(
+                Cursor(self._run, *steps), streams.changed(db, since.streams, anew), found, self._horizon
+            )
+
     def checkpoint(self, step: int, packed: bytes) -> None:
         """Move the recent rows, which were `cut` at `step`, to files. Then the journal may be trimmed."""
         self.flush()
@@ -166,7 +183,7 @@ class Store:
             with self.database.write() as db:
                 db.execute("DELETE FROM alerts WHERE written < ? AND NOT open", (now - retention,))
                 self._age.save(db)
-            self._pruned = now
+            self._pruned, self._horizon = now, now - retention
         return np.unique(np.concatenate(holding))
 
     def _rewrite(self, old: list[Segment], kept: list[Extents]) -> None:

@@ -5,6 +5,7 @@ import sqlite3
 from collections.abc import Sequence
 
 from monitor.engine.definition import Definition
+from monitor.incidents.changes import Source
 from monitor.storage.codec import decode, encode
 from monitor.storage.database import Database, replace_rows
 
@@ -21,8 +22,14 @@ _ARCHIVED = "archived AND NOT deleted"
 _AMONG = "IN (SELECT value FROM json_each(?))"
 
 
-def _is_archived(stream: Definition) -> bool:
-    return getattr(stream, "archived", None) is not None
+def changed(db: sqlite3.Connection, after: int, anew: bool) -> dict[int, Source | None]:
+    """The streams changed since a step. Those that no longer count are None, or absent if `anew`."""
+    counts = "NOT deleted AND (NOT archived OR EXISTS (SELECT 1 FROM alerts WHERE stream = number))"
+    query = f"SELECT number, iif({counts}, data, NULL) FROM definitions WHERE step > ? AND {_NEWEST}"
+    found = db.execute(query, (after,))
+    return {
+        number: data and Source.of(decode(data, Definition)) for number, data in found if data or not anew
+    }
 
 
 def matching(words: Sequence[str]) -> tuple[str, list[str]]:
@@ -46,11 +53,11 @@ class Streams:
         return streams
 
     def write(self, db: sqlite3.Connection, step: int, streams: list[Definition]) -> None:
-        versions = [(s.number, step, s.name, encode(s), _is_archived(s), s.deleted) for s in streams]
+        versions = [(s.number, step, s.name, encode(s), bool(s.archived), s.deleted) for s in streams]
         replace_rows(db, "definitions", versions)
         for stream in streams:
             self._names[stream.number] = stream.name
-            if _is_archived(stream):
+            if stream.archived:
                 del self._names[stream.number]
 
     def prune(self, db: sqlite3.Connection, after: int, step: int) -> None:
