@@ -21,7 +21,19 @@ _END = re.compile(r"(end|stop|until|finish|last|resolved).*|to(time|date|index)?
 _STREAM = [*NAMES["tag"][:-1], "streams", "tags", "pattern", "streampattern", "equipment", "sensors"]
 _KIND = ("kind", "type", "category", "class", "label", "event", "eventtype")
 _FOLLOW_UP = ("status", "action")  # beside a kind, these say what came of an incident and not what it was
-_UNDERSTOOD = {*NAMES["other"], *_KIND, *_FOLLOW_UP, "index", "reason", "cause", "name"}
+_NOTE = [
+    "note",
+    "notes",
+    "description",
+    "comment",
+    "comments",
+    "remark",
+    "reason",
+    "cause",
+    "summary",
+    "title",
+]
+_UNDERSTOOD = {*NAMES["other"], *_KIND, *_FOLLOW_UP, *_NOTE, "index", "name"}
 _PLANNED = re.compile(
     r"(planned|scheduled|preventive|ignored?|excluded?|skip)(?![a-z]).*|maintenance", re.DOTALL
 )
@@ -42,6 +54,7 @@ class Incident:
     row: int
     pattern: str = "*"
     planned: bool = False
+    note: str = ""
 
 
 def has_ranges(table: Table) -> bool:
@@ -63,7 +76,9 @@ def incidents(table: Table, options: ReadOptions) -> list[Incident]:
     days = [column for column in bounds if column.key in ("date", "day")]  # one for both times of day
     start, end = _with_date(starts, days), _with_date(ends, days) if ends else None
     stream = table.first(_STREAM)
-    patterns = _texts(stream) if stream else [""] * len(start.rows)
+    patterns, notes = (
+        _texts(c) if c else [""] * len(start.rows) for c in (stream, table.first([*_NOTE, *_KIND]))
+    )
     rest = [
         column for column in table.columns if not any(column is c for c in (stream, *starts, *ends, *days))
     ]
@@ -77,9 +92,9 @@ def incidents(table: Table, options: ReadOptions) -> list[Incident]:
     }.items():
         table.note(role, [column.name for column in columns if column])
     return [
-        Incident(*span, int(row), unescape(pattern) or "*", is_planned)
-        for span, row, pattern, is_planned, is_dismissed in zip(
-            spans(start, end, options), start.rows, patterns, planned, dismissed, strict=True
+        Incident(*span, int(row), unescape(pattern) or "*", is_planned, note)
+        for span, row, pattern, is_planned, is_dismissed, note in zip(
+            spans(start, end, options), start.rows, patterns, planned, dismissed, notes, strict=True
         )
         if is_planned or not is_dismissed
     ]

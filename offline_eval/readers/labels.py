@@ -50,6 +50,13 @@ class LabelFile:
             logger.warning("None of the rows of %s falls within the samples of %r", self.file, series.name)
         return labels & ~excluded, excluded
 
+    def notes(self, series: Series, first: int = 0) -> dict[int, str]:
+        """What a maintenance log says of each of the series' incidents, by its first sample."""
+        own = [i for i in self.incidents if i.note and not i.planned and _names(i.pattern, series.name)]
+        positions = np.arange(len(series))
+        covered = zip(own, (positions[rows] for rows in _samples(own, series, first)), strict=True)
+        return {int(rows.min()): incident.note for incident, rows in covered if len(rows)}
+
 
 def read_labels(path: str | Path, options: ReadOptions | None = None) -> LabelFile:
     """Reads a file of labels. Of the options, it heeds those about times and the label column."""

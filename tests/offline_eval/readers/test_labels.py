@@ -140,3 +140,8 @@ def test_one_timestamp_far_ahead_moves_no_label(saved):
     log = read_labels(saved("start,end\n1700000300,1700000400\n"))
     labels, _ = log.of(Series("pump", np.zeros((10, 1)), timestamps=times))
     assert np.flatnonzero(labels).tolist() == [5, 6]
+
+
+def test_a_logs_notes_are_found_by_the_first_sample_of_their_incident(saved):
+    log = read_labels(saved("start,end,kind,note\n1,2,failure,seal\n4,5,planned,oil\n7,8,failure,bearing\n"))
+    assert log.notes(Series("pump", np.zeros((7, 1))), first=3) == {4: "bearing"}
