@@ -11,9 +11,11 @@ AT_PEAK = ("observed", "expected", "lower", "upper")
 
 EPISODE = np.dtype(
     [
-        # A healthy sample touches only these two.
+        # A healthy sample touches only these three.
         ("above", "i8"),  # samples at or above the threshold
         ("open", "?"),
+        ("watching", "?"),  # an earlier alert of the stream is away
+        ("away", "?"),  # it has closed, but its values have not returned
         ("adapted", "?"),
         ("interrupted", "?"),  # closed by relearning or expiry, and not by its scores
         ("severity", "i1"),  # a position in SEVERITIES, which never falls
@@ -26,6 +28,8 @@ EPISODE = np.dtype(
         ("fired_at", "i8"),  # those samples' timestamps
         ("paged_at", "i8"),
         ("end_at", "i8"),
+        ("back_at", "i8"),  # when it stopped being away, or 0
+        ("border", "f8"),  # the value that divides its fault from the band that it left
         ("peak", "f8"),
         ("peak_at", "i8"),  # 0 if the stream has no timestamps of its own
         ("threshold", "f8"),  # the one in force when it fired

@@ -7,6 +7,7 @@ and notes explain an alert, and tell a departure that holds from the echo of a s
 import math
 from typing import Any, NamedTuple
 
+from monitor.alerts.aftermath import is_over, stays_away
 from monitor.alerts.episode import CRITICAL, EPISODE, INFO, WARNING
 from monitor.alerts.notes import (
     ADAPTED,
@@ -242,6 +243,8 @@ def advance(
     notes: Notes,
     closed: Records,
     count: int,
+    away: Records | None = None,
+    accept_after: int = 0,
 ) -> int:
     """Advance the episode `current[slot]` over samples `first` onward.
 
@@ -249,6 +252,9 @@ def advance(
     are limits: a value past one counts as a large departure, and an unscored one within them as normal.
     Episodes that close are appended to `closed` at `count`, which needs `room(len(scores))` free rows; the
     new count is returned. `times`, `values`, `bands` and `notes` may have no rows.
+
+    With a table for them, an alert that closes in its fault is `away`, and is appended again when that ends.
+    That takes twice the room.
     """
     episode, threshold = current[slot], policy.threshold
     has_limits = len(values) > 0 and (policy.min > -math.inf or policy.max < math.inf)
@@ -260,6 +266,10 @@ def advance(
                 score = -math.inf
             if limited >= 0:
                 score = max(score, threshold + (FAR - 1) * abs(threshold))
+        time = times[row] if len(times) else 0
+        if away is not None and episode.watching and is_over(away, slot, accept_after, time, values, row):
+            episode.watching, closed[count] = False, away[slot]
+            count += 1
         if not episode.open and score < threshold:
             episode.above = 0
             continue
@@ -267,10 +277,14 @@ def advance(
             continue
         if episode.open and episode.quiet >= FEW and score >= max(threshold, ESCALATION * episode.peak):
             count = _close(current, slot, closed, count)
-        time = times[row] if len(times) else 0
         if _step(episode, policy, first + row, time, score, limited, excess, values, bands, notes, row):
             episode.adapted = len(notes) > 0 and notes[row, ADAPTED] > 0
+            lingers = accept_after > 0 and not episode.watching and stays_away(episode, values, bands, row)
             count = _close(current, slot, closed, count)
+            if away is not None and lingers:
+                episode.watching = closed[count - 1].away = True
+                away[slot] = closed[count - 1]
+                away[slot].quiet = 0
     return count
 
 
