@@ -19,6 +19,7 @@ SKEW = 600 * SECOND  # how far behind the service's clock a sender of the presen
 ARRIVALS = 5  # before so many, a stream has no usual wait
 INTERVALS = 5  # usual waits, after which it is silent,
 SHORTEST = 10 * SECOND  # and never sooner, since senders batch and networks stall
+LONGEST = 86_400 * SECOND  # of a wait that is remembered, beyond the usual ones
 
 # Flags of a run, which is one stream's rows in a batch.
 TIMED = 1  # the sender gave the timestamps
@@ -77,7 +78,7 @@ def _arrive(stream: Any, now: int, spacing: float) -> None:
     if stream.arrivals >= ARRIVALS:  # outages teach no more than the wait that it takes to notice one
         repeated = min(repeated, max(INTERVALS * stream.interval, SHORTEST))
     stream.interval = max(repeated, stream.interval - min(wait, stream.interval) / 20)
-    stream.longest = max(wait, stream.longest - wait / 20)
+    stream.longest = min(max(wait, stream.longest - wait / 20), LONGEST + INTERVALS * stream.interval)
     stream.arrived = now
     stream.arrivals += 1
     stream.ended = False

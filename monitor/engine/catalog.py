@@ -53,6 +53,7 @@ class CatalogImage(NamedTuple):
     rules: Rules
     numbers: Numbers
     admission: Records  # a row for each of `numbers`
+    memos: dict[str, bytes] = {}  # noqa: RUF012, since a catalog copies it
 
 
 class Catalog:
@@ -65,7 +66,8 @@ class Catalog:
         definitions: Iterable[Definition] = (),
         next_number: int = 0,
     ) -> None:
-        rules, numbers, rows = image or (Rules(), np.empty(0, np.int32), np.empty(0, ADMISSION))
+        rules, numbers, rows, memos = image or (Rules(), np.empty(0, np.int32), np.empty(0, ADMISSION), {})
+        self.memos = dict(memos)
         self.rules, self._archives, self.next_number = rules, archives, next_number
         self.definitions = {stream.number: stream for stream in definitions if not stream.deleted}
         kept = np.isin(numbers, list(self.definitions))
@@ -85,7 +87,7 @@ class Catalog:
 
     def image(self) -> CatalogImage:
         numbers = self.table.where()
-        return CatalogImage(self.rules, numbers, self.table.rows("admission", numbers))
+        return CatalogImage(self.rules, numbers, self.table.rows("admission", numbers), self.memos.copy())
 
     @property
     def memory(self) -> int:

@@ -10,7 +10,7 @@ from monitor.engine.admission import Outcome, admit
 from monitor.engine.batch import Batch
 from monitor.engine.catalog import Catalog
 from monitor.engine.definition import Definition, Marked
-from monitor.engine.records import Adjust, Archive, Delete, End, Mark, Record, Relearn, Sizes, Tick
+from monitor.engine.records import Adjust, Archive, Delete, End, Mark, Memo, Record, Relearn, Sizes, Tick
 from monitor.engine.settings import Overrides, Rules
 
 log = logging.getLogger(__name__)
@@ -32,6 +32,8 @@ def apply(catalog: Catalog, record: Record) -> Outcome | None:
             lifecycle.resize(catalog, record)
         case Archive():
             lifecycle.archive(catalog, record)
+        case Memo(changes=changes):
+            catalog.memos = {key: note for key, note in (catalog.memos | changes).items() if note is not None}
         case Adjust():
             _adjust(catalog, record)
         case Relearn(name=name):

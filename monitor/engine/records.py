@@ -63,9 +63,15 @@ class Archive(Struct, tag=True):
     progress: Records
 
 
+class Memo(Struct, tag=True):
+    """Notes that are kept as durably as the streams are, and mean nothing to the engine. None deletes one."""
+
+    changes: dict[str, bytes | None]
+
+
 Command = Adjust | Relearn | Delete | End | Mark
 Chore = Tick | Sizes | Archive
-Record = Batch | Command | Rules | Chore
+Record = Batch | Command | Rules | Chore | Memo
 
 
 class UnknownStreamError(LookupError):

@@ -62,7 +62,7 @@ def overdue(streams: Records, tick: Tick, expire_after: float) -> Overdue:
     arrived, patience = streams["arrived"], _patience(streams)
     waited, fitted = tick.now - np.maximum(arrived, tick.since), streams["state_bytes"] > 0
     going, chosen = ~streams["ended"] & (streams["samples"] > 0), streams["silence_after"] > 0
-    grace = np.maximum(np.nan_to_num(patience, posinf=0), INTERVALS * streams["longest"])
+    grace = np.maximum(np.nan_to_num(patience, posinf=0), np.minimum(INTERVALS * streams["longest"], GIVE_UP))
     given_up = going & (waited > grace + np.where(fitted, GIVE_UP, GIVE_UP_YOUNG))
     watched = going & ~given_up & streams["live"] & (chosen | (streams["arrivals"] >= ARRIVALS))
     alerted = streams["silent_since"] > 0

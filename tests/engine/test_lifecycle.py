@@ -180,3 +180,9 @@ def test_a_stream_that_has_left_memory_follows_new_rules_and_takes_commands(arch
     assert (archived.find("a").settings.threshold, len(archived.find("a").marks)) == (3, 1)
     archived.apply(Delete("a"))
     assert archived.send(3 * HOUR).receipts["samples"].tolist() == [1]
+
+
+@pytest.mark.parametrize("first", [-NOW, -40 * DAY])
+def test_one_long_gap_does_not_keep_a_dead_stream_for_long(first):
+    engine = sending([first, *range(20)])
+    assert (silence(engine, 100), silence(engine, 2 * DAY + 100)) == (CRITICAL, None)
