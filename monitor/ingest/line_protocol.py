@@ -17,6 +17,7 @@ from monitor.engine.names import MAX_NAME, series_name
 from monitor.ingest import line_scanner as lines
 from monitor.ingest.decoded import MAX_SAMPLES, Decoded, check_size, gather
 from monitor.ingest.grouping import OWN
+from monitor.ingest.quality import bad_rows, is_grade
 from monitor.ingest.series import Catalog, IsOwn, Series, SeriesTable, TooLargeError, never
 from monitor.jit.arrays import Bytes, Flags, Floats, Ints
 
@@ -58,8 +59,17 @@ class LineProtocol:
 
     def __init__(self, catalog: Catalog | None = None, is_own: IsOwn = never) -> None:
         self._table, self._is_own = SeriesTable(catalog, self._describe), is_own
+        self._quality_key, self._graded = "", False  # whether any series has had its quality as a tag
 
-    def decode(self, body: bytes, precision: str | None = None, bucket: str = "", org: str = "") -> Decoded:
+    def decode(
+        self,
+        body: bytes,
+        precision: str | None = None,
+        bucket: str = "",
+        org: str = "",
+        quality_key: str = "quality",
+    ) -> Decoded:
+        """`quality_key` names the field or tag that tells which lines' values are bad, and so missing."""
         if precision not in (None, *UNITS):
             raise ValueError(f"`precision` is one of {', '.join(UNITS)}, not {precision!r:.20}")
         body = body.removeprefix(b"\xef\xbb\xbf")  # a byte order mark
@@ -76,8 +86,11 @@ class LineProtocol:
             problems.append(_explain(body, rows[wrong.argmax(), lines.SERIES_START], fault))
             faulty += int(wrong.sum())
             rows, values = rows[~wrong], values[~wrong]
-        self._table.begin()
+        self._table.begin(afresh=quality_key != self._quality_key)
+        self._quality_key = quality_key
         series = self._table.rows(_keys(text, rows))
+        if quality_key and (strings or self._graded):
+            values = np.where(bad_rows(body, rows[:, lines.SERIES_START], quality_key), np.nan, values)
         times = np.where(rows[:, lines.TIME] == NEVER, 0, rows[:, lines.TIME])
         decoded = gather(self._table, series, times, values)
         origin = zlib.crc32(ascii((bucket, org)).encode()) >> 1  # streams store it, so it must not change
@@ -94,10 +107,11 @@ class LineProtocol:
             series, field = _SPACE.split(key[:-1].decode(), maxsplit=1)
         except UnicodeDecodeError:
             raise ValueError(f"{_excerpt(key[:-1])} is not UTF-8 text") from None
-        parts = _split(series)
+        parts = _split(series, self._quality_key)
         if parts is None:
             raise ValueError(f"{series[:100]!r} is not a measurement with distinct tags, each `name=value`")
-        (measurement, braces, tags), field = parts, _unescape(field)
+        (measurement, braces, tags, graded), field = parts, _unescape(field)
+        self._graded |= graded
         # Telegraf gives a scraped metric's name to the field, or else to the measurement.
         if self._is_own(measurement if field in ("gauge", "counter", "value") else field, tags):
             return Series(field, OWN)
@@ -167,14 +181,15 @@ def _explain(body: bytes, at: int, fault: str) -> str:
 
 
 @functools.lru_cache(1)  # for the other fields of the line
-def _split(series: str) -> tuple[str, str, dict[str, str]] | None:
-    """A sound series' measurement, its tags as they stand in a name, and those by name."""
+def _split(series: str, quality_key: str) -> tuple[str, str, dict[str, str], bool] | None:
+    """A sound series' measurement, its tags as they stand in a name and by name, and if it is graded."""
     measurement, *tags = _COMMA.split(series)
     pairs = [_EQUALS.split(tag, maxsplit=1) for tag in tags]
     labels = {_unescape(pair[0]): _unescape(pair[1]) for pair in pairs if len(pair) == 2 and all(pair)}
     if not measurement or len(labels) < len(tags):
         return None
-    return _unescape(measurement), series_name("", labels.items()), labels
+    kept = {tag: value for tag, value in labels.items() if not is_grade(tag, value, quality_key)}
+    return _unescape(measurement), series_name("", kept.items()), kept, len(kept) < len(labels)
 
 
 def _unescape(text: str) -> str:

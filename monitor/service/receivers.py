@@ -121,7 +121,8 @@ async def write_prometheus(request: web.Request) -> web.Response:
 async def write_influx(request: web.Request) -> web.Response:
     given = request.query.get
     bucket = (given("bucket") or f"{given('db', '')}/{given('rp') or 'autogen'}").removesuffix("/autogen")
-    how = given("precision") or None, bucket, given("org") or given("orgID", "")
+    org, quality_key = given("org") or given("orgID", ""), request.app[NODE].config.quality_key
+    how = given("precision") or None, bucket, org, quality_key
     refusal = (await request.app[RECEIVER].take(request, LineProtocol, *how)).reasons
     if refusal:  # clients of version 1 read "error", those of version 2 the other two
         return reply({"error": refusal, "code": "invalid", "message": refusal}, 400, headers=INFLUX_HEADERS)

@@ -118,6 +118,40 @@ def test_a_clock_that_counts_from_1970_is_taken_with_its_precision_and_only_so()
     assert "precision=s" in decode("m v=1 1000000000").problems[0]
 
 
+@pytest.mark.parametrize(
+    ("line", "missing"),
+    [
+        ('m v=0,Quality="Bad_SensorFailure"', True),
+        ('m Quality="There has been a failure. StatusBadSensorFailure (0x808C0000)",v=0', True),
+        ("m,quality=bad v=0", True),
+        ("m,Quality=BadNoCommunication v=0", True),
+        ("m,quality=Good v=0", False),
+        ("m,quality=uncertain v=0", False),
+        ('m v=0,Quality="The operation succeeded. StatusGood (0x0)",note="bad"', False),
+        ('m v=0,air_quality="bad"', False),
+        ('m v=0\nm Quality="Bad"', False),
+    ],
+)
+def test_a_line_of_bad_quality_is_a_missing_value_of_the_same_stream(line, missing):
+    decoder = LineProtocol()
+    for _ in ("new", "known"):
+        batch = decoder.decode(f"m v=1\n{line}\nm v=2".encode()).batch
+        assert batch.names == ["m_v"]
+        np.testing.assert_array_equal(batch.values[:, 0], [1, np.nan if missing else 0, 2])
+
+
+def test_a_quality_tag_that_is_no_grade_stays_a_tag():
+    decoder = LineProtocol()
+    assert decoder.decode(b"m,quality=1080p v=1\nm,quality=bad v=1").batch.names == [
+        'm_v{quality="1080p"}',
+        "m_v",
+    ]
+    for key in ("", "q"):
+        assert runs(decoder.decode(b"m,quality=bad v=1", quality_key=key)) == [
+            ('m_v{quality="bad"}', CLOCKED, [(0, 1)])
+        ]
+
+
 def test_a_body_of_many_chunks_keeps_each_value_with_its_stream():
     text = "".join(f"{'m' * 200},k={row % 7} v={row} {row}\n" for row in range(20_000))
     assert [rows for _, _, rows in runs(decode(text))] == [
