@@ -3,8 +3,9 @@
 import contextlib
 import re
 import struct
+from collections.abc import Sequence
 from datetime import UTC, datetime, timedelta
-from itertools import starmap
+from itertools import chain, starmap
 from typing import Annotated, Any
 
 import msgspec
@@ -21,14 +22,17 @@ from monitor.jit.arrays import Floats, Ints
 EPOCH, MICROSECOND = datetime(1970, 1, 1, tzinfo=UTC), timedelta(microseconds=1)
 FINE = 1e6  # seconds up to which a float holds nanoseconds; today's are exact to the microsecond
 
+MAX_VALUES = 8_000_000  # once the channels that were left out are filled in: what a body of 16 MB can hold
+
 Value = float | bool | None
+Channel = Annotated[str, Meta(max_length=MAX_NAME)]
 
 
 class Samples(msgspec.Struct, forbid_unknown_fields=True, gc=False):
-    values: list[Value | list[Value]]
+    values: list[Value | list[Value] | dict[Channel, Value]]
     timestamps: msgspec.Raw = msgspec.Raw()  # as text, since a float would lose digits
     offset: Annotated[int, Meta(ge=0, le=1 << 62)] | None = None
-    channels: list[Annotated[str, Meta(max_length=MAX_NAME)]] | None = None
+    channels: list[Channel] | None = None
 
 
 _DECODER = msgspec.json.Decoder(Samples)
@@ -54,6 +58,8 @@ def decode(name: str, body: bytes) -> Run:
     array([1000000000, 2000000000])
     """
     samples: Samples = decode_json(body, _DECODER)
+    if samples.values and type(samples.values[0]) is dict:
+        _from_objects(samples)
     values = _values(samples.values)
     times = _times(samples.timestamps) if samples.timestamps else None
     if times is not None and len(times) != len(values):
@@ -64,13 +70,43 @@ def decode(name: str, body: bytes) -> Run:
     return Run(name, values, times, samples.offset, names)
 
 
+def widened(run: Run, channels: Sequence[str] | None) -> Run:
+    """A run that names some of its stream's `channels`, in any order, as whole rows; any other as it is.
+
+    >>> widened(decode("pump", b'{"values": [{"flow": 2}]}'), ["speed", "flow"]).values
+    array([[nan,  2.]])
+    """
+    given, places = run.channel_names, {name: place for place, name in enumerate(channels or ())}
+    if not given or not len(run.values) or given == list(places) or not places.keys() >= set(given):
+        return run
+    _check_size(len(run.values), len(places))
+    values = np.full((len(run.values), len(places)), np.nan)
+    values[:, [places[name] for name in given]] = run.values
+    return msgspec.structs.replace(run, values=values, channel_names=list(places))
+
+
+def _check_size(rows: int, channels: int) -> None:
+    if rows * channels > MAX_VALUES:
+        raise ValueError(f"a request has at most {MAX_VALUES:,} values, counting every channel of each row")
+
+
+def _from_objects(samples: Samples) -> None:
+    """Rows that name their channels become plain ones."""
+    rows: list[Any] = samples.values
+    if samples.channels is not None or set(map(type, rows)) != {dict}:
+        raise ValueError("if a row is an object, all are, and there is no `channels`")
+    samples.channels = names = list(dict.fromkeys(chain.from_iterable(rows)))
+    _check_size(len(rows), len(names))
+    samples.values = [list(map(row.get, names)) for row in rows]
+
+
 def _values(values: list[Any]) -> Floats:
     with contextlib.suppress(struct.error):  # plain numbers, which `struct` converts three times as fast
         return np.ndarray((len(values), 1), np.float64, struct.pack(f"{len(values)}d", *values))
-    if list not in set(map(type, values)):
+    if {list, dict}.isdisjoint(map(type, values)):
         return np.array(values, np.float64).reshape(-1, 1)
     widths = [len(row) if type(row) is list else None for row in values]
-    width = next(width for width in widths if width is not None)
+    width = next((width for width in widths if width is not None), 1)
     if not 1 <= width <= MAX_CHANNELS:
         raise ValueError(f"a row has 1 to {MAX_CHANNELS} channels, not {width}")
     if widths.count(width) < len(widths):

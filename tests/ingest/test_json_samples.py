@@ -1,11 +1,13 @@
 import json
 from decimal import Decimal
+from math import nan
 
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from numpy.testing import assert_array_equal
 
-from monitor.ingest.json_samples import decode
+from monitor.ingest.json_samples import decode, widened
 
 
 def times(*stamps):
@@ -61,3 +63,27 @@ def test_a_bad_timestamp_is_named(stamps, cause):
 
 def test_null_is_no_timestamps():
     assert decode("pump", b'{"values": [1], "timestamps": null}').times is None
+
+
+def test_rows_may_name_their_channels_and_leave_some_out():
+    run = decode("pump", b'{"values": [{"flow": 1}, {"speed": 2, "flow": null}, {}]}')
+    assert run.channel_names == ["flow", "speed"]
+    whole = widened(run, ("speed", "heat", "flow"))
+    assert whole.channel_names == ["speed", "heat", "flow"]
+    assert_array_equal(whole.values, [[nan, nan, 1], [2, nan, nan], [nan, nan, nan]])
+    assert widened(run, ("flow", "heat")) is widened(run, None) is run
+
+
+@pytest.mark.parametrize(
+    ("values", "cause"),
+    [
+        ([{"a": 1}, 2], "all are"),
+        ([2, {"a": 1}], "no row"),
+        ([[2], {"a": 1}], "no row"),
+        ([{}], "not 0"),
+        ([{str(k): 1 for k in range(1000)}] + [{}] * 9000, "at most"),
+    ],
+)
+def test_objects_that_make_no_rows_are_refused(values, cause):
+    with pytest.raises(ValueError, match=cause):
+        decode("pump", json.dumps({"values": values}).encode())
