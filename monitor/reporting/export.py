@@ -1,44 +1,50 @@
 """The score log as one table, a part at a time."""
 
-from collections.abc import Iterator, Sequence
+import json
+from collections.abc import Callable, Iterator, Sequence
 
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from monitor.reporting.log import Log
-from offline_eval.readers.writer import spread
 
 PART = 250_000  # values
+_LATE = -1  # a late sample's index and generation in the log
 
 
-def exported(log: Log, names: Sequence[str]) -> Iterator[pa.Table]:
-    """Every logged row of these streams, in order. If their channels differ, `value` is a list."""
-    descriptions = [description for name in names if (description := log.describe(name))["channels"]]
-    shapes = {(each["channels"], tuple(each["channel_names"] or ())) for each in descriptions}
-    is_flat = len(shapes) == 1 or all(width == 1 for width, _ in shapes)
-    waiting, size = [], 0
-    for description in descriptions:
-        name, width, channels = (description[key] for key in ("id", "channels", "channel_names"))
-        for rows in _pages(log, name, max(PART // width, 1)):
-            values = spread("value", rows["value"], width) if is_flat else [("value", rows["value"])]
-            if is_flat and channels and width > 1:
-                values = [
-                    (f"value[{channel}]", cells) for channel, (_, cells) in zip(channels, values, strict=True)
-                ]
-            keys = {key: rows[key] for key in ("index", "generation", "timestamp")}
-            stream = pa.repeat(name, len(rows))
-            waiting.append(pa.table({"stream": stream, **keys, **dict(values), "score": rows["score"]}))
-            size += len(rows) * width
-            if size >= PART:  # short streams are joined, or each would be a Parquet row group of its own
-                yield pa.concat_tables(waiting)
-                waiting, size = [], 0
-    if waiting:
-        yield pa.concat_tables(waiting)
+def exported(log: Log, names: Sequence[str], lost: Callable[[str], None]) -> Iterator[pa.Table]:
+    """Every logged row of these streams, late ones too. `lost` is told once of each file that is damaged.
+
+    The value and the band have a column for each channel, or are lists if the streams' channels differ.
+    """
+    described = log.describe_all(names)
+    shapes = {
+        (each["channels"], tuple(each["channel_names"] or ())) for each in described if each["channels"]
+    }
+    width = max((width for width, _ in shapes), default=1)
+    suffixes = None
+    if width == 1:
+        suffixes = [""]
+    elif len(shapes) == 1:
+        suffixes = [f"[{channel}]" for channel in shapes.pop()[1] or range(width)]
+    told: set[str] = set()
+    for table in log.samples([each["id"] for each in described if each["channels"]]):
+        for loss in sorted(set(json.loads(table.schema.metadata[b"lost"])) - told):
+            told.add(loss)
+            lost(loss)
+        for batch in table.to_batches(max(PART // width, 1)):
+            if len(batch):
+                yield _laid_out(batch, suffixes)
 
 
-def _pages(log: Log, name: str, limit: int) -> Iterator[pa.Table]:
-    start = 0
-    while len(rows := log.rows(name, start, limit)):
-        yield rows
-        if len(rows) < limit:  # the end for now: a live stream always has one more row
-            return
-        start = rows["index"][-1].as_py() + 1
+def _laid_out(batch: pa.RecordBatch, suffixes: list[str] | None) -> pa.Table:
+    columns = {}
+    for name, cells in zip(batch.schema.names, batch.columns, strict=True):
+        if name in ("index", "generation"):
+            columns[name] = pc.if_else(pc.equal(cells, _LATE), None, cells)
+        elif suffixes and pa.types.is_list(cells.type):
+            channels = cells.flatten().to_numpy().reshape(len(cells), len(suffixes)).T
+            columns |= {name + suffix: column for suffix, column in zip(suffixes, channels, strict=True)}
+        else:
+            columns[name] = cells
+    return pa.table(columns)
