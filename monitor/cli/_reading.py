@@ -5,14 +5,14 @@ from __future__ import annotations
 import contextlib
 import functools
 import logging
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
 import click
 
 if TYPE_CHECKING:
-    from offline_eval.readers import ReadOptions
+    from offline_eval.readers.options import ReadOptions, Samples
 
 _OPTIONS: list[tuple[tuple[str, ...], dict[str, Any], str]] = [
     (("--only",), {"multiple": True, "metavar": "PATTERN"}, "Read only the series whose names match."),
@@ -28,6 +28,7 @@ _OPTIONS: list[tuple[tuple[str, ...], dict[str, Any], str]] = [
         {"multiple": True, "metavar": "NAME=PATTERN,..."},
         "Read the matching columns or tags as channels of the stream NAME.",
     ),
+    (("--interval",), {"metavar": "DURATION"}, "Put a stream's channels on a grid of this step, such as 1m."),
     (("--missing",), {"multiple": True, "metavar": "TEXT"}, "One more spelling of a missing value."),
     (("--good-quality",), {"multiple": True, "metavar": "TEXT"}, "A quality that means good."),
     (("--timezone",), {"metavar": "ZONE"}, "The zone of local times, such as Europe/Berlin; else UTC."),
@@ -56,6 +57,7 @@ def reading_options(command: Callable[..., Any]) -> Callable[..., Any]:
     def gathered(**arguments: Any) -> Any:
         from offline_eval.readers import ReadOptions
 
+        arguments["grid"] = _on_grid
         fields = {name: arguments.pop(name) for name in ReadOptions.__dataclass_fields__}
         with _showing_notes():
             return command(reading=ReadOptions(**fields), **arguments)
@@ -64,6 +66,19 @@ def reading_options(command: Callable[..., Any]) -> Callable[..., Any]:
     for names, settings, help_ in reversed(_OPTIONS):
         decorated = click.option(*names, help=help_, **settings)(decorated)
     return decorated
+
+
+def _on_grid(sensors: Sequence[Samples], interval: str | None) -> Samples:
+    import numpy as np
+
+    from monitor.machines.grid import on_grid
+
+    times, values = on_grid(sensors, interval)
+    step = np.diff(times).min() / 1e9 if len(times) > 1 else 0
+    click.echo(
+        f"Joined {len(sensors)} channels in {len(times):,} rows, {step:g} s apart (see --interval)", err=True
+    )
+    return times, values
 
 
 @contextlib.contextmanager

@@ -1,6 +1,12 @@
 """What a user can tell the reader that a file does not say itself."""
 
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+Samples = tuple[NDArray[np.int64], NDArray[np.float64]]  # times and values
 
 
 @dataclass(frozen=True)
@@ -25,3 +31,7 @@ class ReadOptions:
     delimiter: str | None = None
     encoding: str | None = None
     ucr_from_zero: bool = False  # read the positions in a UCR file name as much published code does
+    # No option, but what makes rows of channels whose times differ: `monitor.machines.grid.on_grid` in the
+    # commands. Without it there is a row for each time that any channel has.
+    grid: Callable[[Sequence[Samples], str | None], Samples] | None = None
+    interval: str | None = None  # of that grid

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from offline_eval.readers import flags
 from offline_eval.readers.clocks import side_by_side
 from offline_eval.readers.columns import Column, Table, listing, matches
-from offline_eval.readers.groups import group
+from offline_eval.readers.groups import gridded, group
 from offline_eval.readers.numerals import decimal_mark, numbers, without_states, without_unit
 from offline_eval.readers.options import ReadOptions
 from offline_eval.readers.roles import CHANNEL, Roles, assign
@@ -27,8 +27,11 @@ def streams(table: Table, name: str, options: ReadOptions, sort: bool = True) ->
         return _alive(table, group(found, name, options.multichannel, options))
     roles = assign(table, options)
     found = _ungrouped(table, name, roles, options, sort)
+    is_count = roles.times and roles.times.kind == "count"
+    options = replace(options, grid=None) if is_count or roles.generation else options
+    found = [gridded(series, options) for series in found]
     found = group(found, name, options.multichannel and len(roles.values) == 1, options)
-    if roles.times and roles.times.kind == "count":
+    if is_count:
         found = [replace(series, timestamps=None) for series in found]
     return _alive(table, found)
 
