@@ -10,7 +10,20 @@ from monitor.engine.admission import Outcome, admit
 from monitor.engine.batch import Batch
 from monitor.engine.catalog import Catalog
 from monitor.engine.definition import Definition, Marked
-from monitor.engine.records import Adjust, Archive, Delete, End, Mark, Memo, Record, Relearn, Sizes, Tick
+from monitor.engine.events import Ending
+from monitor.engine.records import (
+    Accept,
+    Adjust,
+    Archive,
+    Delete,
+    End,
+    Mark,
+    Memo,
+    Record,
+    Relearn,
+    Sizes,
+    Tick,
+)
 from monitor.engine.settings import Overrides, Rules
 
 log = logging.getLogger(__name__)
@@ -42,6 +55,8 @@ def apply(catalog: Catalog, record: Record) -> Outcome | None:
             number = catalog.find(name).number
             catalog.row(number)["longest"] = 0  # the wait until it returns is none of its usual ones
             lifecycle.end(catalog, np.array([number], np.int32), now)
+        case Accept(name=name, received=now):
+            catalog.events.append(Ending([catalog.find(name).number], now))
         case Mark():
             _mark(catalog, record)
         case Delete(name=name):

@@ -7,8 +7,10 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from monitor.alerts.episode import CRITICAL
 from monitor.alerts.notes import BAND
 from monitor.alerts.policy import Policy, advance
+from monitor.detectors.times import SECOND
 from monitor.detectors.warmup import GAPS, Warmup
 from monitor.engine.settings import Settings, needs
 from monitor.jit.arrays import Flags, Floats, Ints, Notes, Records
@@ -35,6 +37,7 @@ PROGRESS = np.dtype(
         ("debounce", "i4"),
         ("min", "f8"),
         ("max", "f8"),
+        ("accept_after", "i8"),  # nanoseconds
         ("alerts", "i8"),
         ("saved", "i8"),  # the position of the latest snapshot
         ("start", "i8"),  # the first sample of the generation
@@ -46,7 +49,8 @@ PROGRESS = np.dtype(
     ],
     align=True,
 )
-POLICY_FIELDS = ("threshold", "debounce", "limited", "min", "max")  # a change of these starts no generation
+# These can change within a generation.
+POLICY_FIELDS = ("threshold", "debounce", "limited", "min", "max", "accept_after")
 
 
 @functools.lru_cache(1024)
@@ -57,6 +61,7 @@ def first_progress(settings: Settings, channels: int, timed: bool) -> Records:
     row["limited"] = (settings.min, settings.max) != (None, None)
     row["min"] = -math.inf if settings.min is None else settings.min
     row["max"] = math.inf if settings.max is None else settings.max
+    row["accept_after"] = settings.accept_after * SECOND
     row["warm"], row["span"] = Warmup.of(settings.train, max(channels, 1), timed)
     row["phase"], row["lacking"] = WARMING, needs(settings, 1)[0]
     row["score"] = row["value"] = row["band"] = np.nan
@@ -155,6 +160,7 @@ def _keep_latest(stream: Any, values: Floats, scores: Floats, bands: Floats, sta
 def judge(
     progress: Records,
     episodes: Records,
+    away: Records,
     slot_of: NDArray[np.int32],
     jobs: Ints,
     streams: NDArray[np.int32],
@@ -178,7 +184,8 @@ def judge(
         slot = np.int64(slot_of[number])
         stream, episode = progress[slot], episodes[slot]
         _keep_latest(stream, values, scores, bands, start, stop)
-        if stop - start == 1 and scores[start] < stream.threshold and not (episode.above or stream.limited):
+        calm = not (episode.above or episode.watching or stream.limited)
+        if stop - start == 1 and scores[start] < stream.threshold and calm:
             continue
         low, high = (stream.min, stream.max) if stream.limited else (-math.inf, math.inf)
         policy = Policy(stream.threshold, np.int64(stream.debounce), stream.timed, low, high)
@@ -195,8 +202,12 @@ def judge(
             notes[start:stop],
             changed,
             count,
+            away,
+            stream.accept_after,
         )
-        stream.alerts += count - before + episode.open
+        stream.alerts += episode.open
+        for position in range(before, count):
+            stream.alerts += changed[position].back_at == 0
         if episode.open and episode.end >= first:
             changed[count] = episode
             count += 1
@@ -217,3 +228,13 @@ def count_logged(
             slot = slot_of[streams[row]]
             if slot >= 0:
                 progress[slot].scored = max(progress[slot].scored, indices[row] + 1)
+
+
+@kernel(_nrt=False)
+def keep_newest(latest: Records, critical: Records, slots: NDArray[np.int32], episodes: Records) -> None:
+    """Keep each stream's newest alert, and its newest critical one. An older one may be reported again."""
+    for row in range(len(slots)):
+        if episodes[row].fired >= latest[slots[row]].fired:
+            latest[slots[row]] = episodes[row]
+        if episodes[row].severity == CRITICAL and episodes[row].fired >= critical[slots[row]].fired:
+            critical[slots[row]] = episodes[row]

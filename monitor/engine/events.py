@@ -20,9 +20,10 @@ class Alerts(NamedTuple):
 
 
 class Ending(msgspec.Struct, frozen=True, tag=True):
-    """No more is expected of these streams, so nothing would close their alerts."""
+    """These streams' alerts are over: no more samples are expected, or someone has accepted them."""
 
     streams: list[int]
+    at: int = 0  # Unix nanoseconds
 
 
 class Expiry(Ending, frozen=True):

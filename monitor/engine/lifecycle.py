@@ -37,7 +37,7 @@ def end(catalog: Catalog, numbers: Numbers, now: int) -> None:
         table, slots = catalog.table["admission"], catalog.table.slot_of[numbers]
         close_silences(catalog, numbers, table["samples"][slots], now, interrupted=True)
         table["ended"][slots], table["ended_at"][slots] = True, now
-        catalog.events.append(Ending(numbers.tolist()))
+        catalog.events.append(Ending(numbers.tolist(), now))
 
 
 def tick(catalog: Catalog, clock: Tick) -> None:

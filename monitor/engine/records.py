@@ -33,6 +33,13 @@ class End(Struct, tag=True):
     received: int
 
 
+class Accept(Struct, tag=True):
+    """The stream's present values are the new normal, so an alert that waits for their return is over."""
+
+    name: str
+    received: int
+
+
 class Mark(Struct, tag=True):
     """A user's label for the samples `start` to `end`, inclusive. No label takes an earlier one back."""
 
@@ -69,7 +76,7 @@ class Memo(Struct, tag=True):
     changes: dict[str, bytes | None]
 
 
-Command = Adjust | Relearn | Delete | End | Mark
+Command = Adjust | Relearn | Delete | End | Accept | Mark
 Chore = Tick | Sizes | Archive
 Record = Batch | Command | Rules | Chore | Memo
 

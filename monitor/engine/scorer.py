@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterable, Sequence
 import msgspec
 import numpy as np
 
-from monitor.alerts.episode import CRITICAL, EPISODE
+from monitor.alerts.episode import EPISODE
 from monitor.alerts.notes import BAND, WIDTH
 from monitor.alerts.policy import room as episode_room
 from monitor.detectors.driver import UpdateStreams
@@ -37,9 +37,9 @@ STEP_VALUES = 1 << 16  # to take at a time, so that results show soon and buffer
 SHORT = 16  # rows of a stream in a row, above which sorting them gains nothing
 NO_ROOM = "the streams fill their memory (max_memory), so there is none for this one's detector"
 
-# A stream's progress, the policy's own episode, its newest alert, and its newest critical one, which a milder
-# one must not hide.
-COLUMNS = {"progress": PROGRESS, "episodes": EPISODE, "latest": EPISODE, "critical": EPISODE}
+# A stream's progress; the policy's own episode, and one whose values are still away; its newest alert, and
+# its newest critical one, which a milder one must not hide.
+COLUMNS = {"progress": PROGRESS} | dict.fromkeys(("episodes", "away", "latest", "critical"), EPISODE)
 
 
 class Image(msgspec.Struct):
@@ -71,7 +71,7 @@ class Scorer:
         self.table = StreamTable(
             image.numbers[kept],
             **{
-                name: with_fields(image.columns.get(name, np.empty(0, dtype))[kept], dtype)
+                name: with_fields(image.columns.get(name, np.zeros(len(kept), dtype))[kept], dtype)
                 for name, dtype in COLUMNS.items()
             },
         )
@@ -101,6 +101,11 @@ class Scorer:
     def open_alerts(self) -> Alerts:
         numbers = self.table.where(self.table["latest"]["open"])
         return Alerts(numbers, self.table.rows("latest", numbers))
+
+    def away_alerts(self) -> Alerts:
+        """Those that have closed, while their values have yet to return."""
+        numbers = self.table.where(self.table["away"]["away"])
+        return Alerts(numbers, self.table.rows("away", numbers))
 
     def unlogged(self) -> list[Rows]:
         """The rows that wait for an order's result, among some that no longer do."""
@@ -153,7 +158,7 @@ class Scorer:
                     self.output.alerts.append(event)
                 case Ending():
                     for number in event.streams:
-                        self._change(type(event)([number]))
+                        self._change(type(event)([number], event.at))
                 case _:
                     self._change(event)
 
@@ -243,7 +248,7 @@ class Scorer:
             elif isinstance(change, Restored):
                 self._restore(change)
             elif isinstance(change, Ending):
-                self._close_alert(number)
+                self._close_alert(number, change.at)
                 if isinstance(change, Expiry):
                     self._retire(number)
             elif change.archived or change.deleted:
@@ -303,21 +308,25 @@ class Scorer:
             self._drop_state(number)
             self.progress_of(number)["phase"] = DORMANT
 
-    def _close_alert(self, number: int) -> None:
-        """Close an open alert that no further score can."""
-        episode = self.table["episodes"][self.table.slot_of[number]]
+    def _close_alert(self, number: int, at: int = 0) -> None:
+        """Close an open alert that no further score can, and stop waiting for an earlier one's values."""
+        slot, numbers = self.table.slot_of[number], np.array([number], np.int32)
+        episode, away = self.table["episodes"][slot], self.table["away"][slot]
+        if episode["watching"]:
+            episode["watching"] = away["away"] = False
+            away["back_at"] = at or away["end_at"]
+            self._report(Alerts(numbers, np.array([away])))
         if episode["open"]:
             episode["open"] = False
             closed = np.array([episode])
             closed["interrupted"] = True
             episode["end"] += 1
-            self._report(Alerts(np.array([number], np.int32), closed))
+            self._report(Alerts(numbers, closed))
         episode["above"] = 0
 
     def _report(self, alerts: Alerts) -> None:
-        slots, grave = self.table.slot_of[alerts.streams], alerts.episodes["severity"] == CRITICAL
-        self.table["latest"][slots] = alerts.episodes
-        self.table["critical"][slots[grave]] = alerts.episodes[grave]
+        slots = self.table.slot_of[alerts.streams]
+        dispatch.keep_newest(self.table["latest"], self.table["critical"], slots, alerts.episodes)
         self.output.alerts.append(alerts)
 
     def _score(self, rows: Rows) -> None:
@@ -372,11 +381,12 @@ class Scorer:
         return rows
 
     def _judge(self, rows: Rows, jobs: Ints, notes: Notes) -> None:
-        most, table = episode_room.py_func(rows.size) + 2 * len(jobs), self.table
+        most, table = 2 * episode_room.py_func(rows.size) + 3 * len(jobs), self.table
         changed, owners = np.empty(most, EPISODE), np.empty(most, np.int32)
         count = dispatch.judge(
             table["progress"],
             table["episodes"],
+            table["away"],
             table.slot_of,
             jobs,
             rows.streams,

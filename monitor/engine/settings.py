@@ -11,13 +11,14 @@ from msgspec import Meta, Struct
 
 from monitor.detectors import DEFAULT, DETECTORS, detector
 from monitor.detectors.base import Detector, Direction
-from monitor.detectors.times import SECOND, nanoseconds
+from monitor.detectors.times import LATEST, SECOND, nanoseconds
 from monitor.detectors.warmup import MAX_TRAIN, MAX_WARMUP_VALUES, TRAIN, Warmup
 from monitor.engine.bookkeeping import is_bookkeeping
 from monitor.engine.names import labels_of
 
 MAX_HISTORY = 1 << 20
-OFF = (False, "never", "off")  # for `silence_after`
+OFF = (False, "off")  # in place of a duration
+ALERTING = ("threshold", "debounce", "silence_after", "accept_after", "min", "max")  # they change no score
 
 Option = bool | int | float | str | None
 
@@ -34,6 +35,7 @@ class Overrides(Struct, frozen=True, omit_defaults=True, forbid_unknown_fields=T
     counter: bool | None = None
     options: Annotated[dict[str, Option], Meta(max_length=100)] | None = None
     silence_after: Annotated[float, Meta(ge=0)] | str | bool | None = None
+    accept_after: Annotated[float, Meta(ge=0)] | str | None = None
     min: float | None = None
     max: float | None = None
     wraps_at: Annotated[float, Meta(gt=0)] | None = None
@@ -60,6 +62,7 @@ class Settings(Struct, frozen=True, gc=False, cache_hash=True):
     counter: bool = False  # score the rise per second
     options: tuple[tuple[str, Option], ...] = ()  # the detector's
     silence_after: float | None = None  # seconds; 0 is never, and None goes by the stream's usual wait
+    accept_after: float = 604_800.0  # seconds for which a page may outlast its alert
     min: float | None = None
     max: float | None = None
     wraps_at: float | None = None
@@ -72,9 +75,7 @@ class Settings(Struct, frozen=True, gc=False, cache_hash=True):
 
     def learns_like(self, other: "Settings") -> bool:
         """Whether what was learned under these settings holds under the others."""
-        alerting = {
-            key: getattr(self, key) for key in ("threshold", "debounce", "silence_after", "min", "max")
-        }
+        alerting = {key: getattr(self, key) for key in ALERTING}
         same = msgspec.structs.replace(other, train=self.train, **alerting) == self
         return same and (other.train or TRAIN) == (self.train or TRAIN)
 
@@ -101,12 +102,12 @@ def needs(settings: Settings, channels: int) -> tuple[int, int]:
     return unfitted.min_warmup, 8 * unfitted.state_size(channels)
 
 
-def _seconds(silence_after: float | str | bool) -> float:
-    if silence_after is True:
+def _seconds(duration: float | str | bool) -> float:
+    if duration is True:
         raise ValueError('silence_after is a duration like "2h", or false')
-    if silence_after in OFF:
+    if duration in OFF:
         return 0.0
-    return nanoseconds(silence_after) / SECOND if isinstance(silence_after, str) else silence_after
+    return nanoseconds(duration) / SECOND if isinstance(duration, str) else min(duration, LATEST)
 
 
 def _settled(layers: Iterable[Overrides], counter: bool = False) -> Settings:
@@ -119,8 +120,9 @@ def _settled(layers: Iterable[Overrides], counter: bool = False) -> Settings:
         given |= layer
     if "options" in given:
         given["options"] = tuple(sorted(given["options"].items()))
-    if "silence_after" in given:
-        given["silence_after"] = _seconds(given["silence_after"])
+    for key, never in (("silence_after", 0.0), ("accept_after", LATEST)):
+        if key in given:
+            given[key] = never if given[key] == "never" else _seconds(given[key])
     return _shared(**given)
 
 

@@ -8,11 +8,13 @@ from contextlib import closing
 import numpy as np
 from numba.core import event
 
+from monitor.alerts.episode import EPISODE
 from monitor.detectors import DETECTORS
 from monitor.detectors.base import Detector
 from monitor.engine.admission import admit
 from monitor.engine.batch import Batch, Run
 from monitor.engine.catalog import Catalog
+from monitor.engine.dispatch import keep_newest
 from monitor.engine.orders import Fitted
 from monitor.engine.scorer import Scorer
 from monitor.engine.settings import Overrides
@@ -56,6 +58,7 @@ def precompile() -> None:
 
 def _score_streams() -> None:
     catalog, scorer = Catalog(), Scorer()
+    keep_newest(*np.zeros((2, 0), EPISODE), np.empty(0, np.int32), np.zeros(0, EPISODE))
     for name, kind in DETECTORS.items():
         for channels in (1, 2):
             values = _constant(kind, channels)

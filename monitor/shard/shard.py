@@ -93,7 +93,11 @@ class Shard:
         catalog = self._catalog = Catalog(self._archives, images[0], definitions, store.streams.next_number())
         self._scorer = Scorer(definitions, images[1], lambda: catalog.rules.max_memory - catalog.overhead)
         if checkpoint:
-            self._scorer.output.alerts += [self._scorer.open_alerts(), open_silences(catalog)]
+            self._scorer.output.alerts += (
+                self._scorer.open_alerts(),
+                self._scorer.away_alerts(),
+                open_silences(catalog),
+            )
 
         self.view = View(
             catalog, self._archives, self._applying, self._scorer, store, snapshots, self._counts

@@ -37,7 +37,11 @@ def _admission(old: Columns) -> Columns:
 
 def _progress(old: Columns, admission: Columns) -> Columns:
     unknown = np.full(len(old["position"]), np.nan)
-    return old | {"timed": admission["last_time"] != _NEVER, "value": unknown}
+    return old | {
+        "timed": admission["last_time"] != _NEVER,
+        "value": unknown,
+        "accept_after": np.full(len(unknown), 604_800 * 10**9),
+    }
 
 
 def _episodes(old: Columns) -> Columns:

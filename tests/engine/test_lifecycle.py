@@ -8,7 +8,7 @@ import monitor
 from monitor.alerts.episode import CRITICAL, WARNING
 from monitor.engine.admission_state import ADMITTED, ENDED, FULL
 from monitor.engine.catalog import OVERHEAD
-from monitor.engine.records import Delete, End, Mark
+from monitor.engine.records import Accept, Delete, End, Mark
 from monitor.engine.scorer import NO_ROOM
 from monitor.engine.settings import Rule, Rules
 from tests.engine.engines import NOW, Engine, nanoseconds
@@ -186,3 +186,24 @@ def test_a_stream_that_has_left_memory_follows_new_rules_and_takes_commands(arch
 def test_one_long_gap_does_not_keep_a_dead_stream_for_long(first):
     engine = sending([first, *range(20)])
     assert (silence(engine, 100), silence(engine, 2 * DAY + 100)) == (CRITICAL, None)
+
+
+@pytest.fixture
+def away():
+    """A step that `spc` has learned, so that its critical alert has closed."""
+    engine = Engine(train=100, accept_after="1d")
+    engine.send(2000, range(2000), np.sin(range(2000)) + 50 * (np.arange(2000) >= 1000))
+    assert [(alert["open"], alert["away"]) for alert in engine.alerts()] == [(False, True)]
+    return engine
+
+
+@pytest.mark.parametrize("how", ["returns", "is accepted", "lasts"])
+def test_a_page_outlasts_its_alert_until(away, how):
+    if how == "is accepted":
+        away.apply(Accept("a", int(nanoseconds(2002))))
+    else:
+        later = 2000 + DAY * (how == "lasts")
+        away.send(later, later + np.arange(3), [50 * (how == "lasts")] * 3)
+    assert not away.alerts()[0]["away"]
+    assert away.alerts()[0]["back_at"] == nanoseconds(2002 + DAY * (how == "lasts"))
+    assert away.scorer.progress_of(0)["alerts"] == len(away.alerts())

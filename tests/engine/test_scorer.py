@@ -72,7 +72,7 @@ def test_a_backlog_of_scrapes_visits_each_state_once(monkeypatch):
     while engine.fits:
         engine.finish(0)
     judge = dispatch.judge
-    monkeypatch.setattr(dispatch, "judge", lambda *columns: jobs.append(len(columns[3])) or judge(*columns))
+    monkeypatch.setattr(dispatch, "judge", lambda *columns: jobs.append(len(columns[4])) or judge(*columns))
     for start in range(TRAIN, TRAIN + 9):
         engine.admit(start, start + 1)
     engine.send(TRAIN + 9, TRAIN + 10)

@@ -40,7 +40,7 @@ def test_two_thousand_one_row_streams_are_one_call_of_the_detector(bench, monkey
         if step == 129:
             bench.shard.drain(60)
             monkeypatch.setattr(
-                dispatch, "judge", lambda *a, k=dispatch.judge: calls.append(len(a[3])) or k(*a)
+                dispatch, "judge", lambda *a, k=dispatch.judge: calls.append(len(a[4])) or k(*a)
             )
         batch = Batch.named(time.time_ns(), names, ones, flags, ones * step * SECOND, row.reshape(-1, 1))
         assert bench.submit(batch).accepted == 2000
