@@ -67,7 +67,7 @@ class Book:
         if len(changes.alerts):
             both = np.concatenate([with_fields(changes.alerts, ALERT), before])
             known.alerts = both.take(np.unique(_keys(both), return_index=True)[1])
-        gone = (known.alerts["written"] < changes.horizon) & ~known.alerts["open"]
+        gone = (known.alerts["written"] < changes.horizon) & ~(known.alerts["open"] | known.alerts["away"])
         if moved:
             gone |= np.isin(known.alerts["stream"], [number for number, new in moved.items() if not new])
         if gone.any():

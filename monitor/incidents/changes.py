@@ -7,13 +7,21 @@ from msgspec import Struct
 
 from monitor.alerts.episode import AT_PEAK, EPISODE
 from monitor.engine.definition import Definition
-from monitor.jit.arrays import Records
+from monitor.jit.arrays import Ints, Records
 
-_KEPT = "start fired end fired_at end_at peak_at peak threshold severity kind blame open".split()  # noqa: SIM905
+_KEPT = "start fired end fired_at end_at peak_at peak threshold severity kind blame open away back_at".split()  # noqa: SIM905
 # As much of an `EPISODE` as incidents need. `written` is by the clock of its store.
 ALERT = np.dtype(
     [("stream", "i4"), ("written", "f8"), *((name, EPISODE[name]) for name in (*_KEPT, *AT_PEAK))]
 )
+
+
+def ends(alerts: Records, lasting: int) -> Ints:
+    """When each alert's fault was over, or `lasting`. It outlasts the alert while the values are away."""
+    closed = np.where(
+        alerts["back_at"] != 0, np.maximum(alerts["back_at"], alerts["end_at"]), alerts["end_at"]
+    )
+    return np.where(alerts["open"] | alerts["away"], lasting, closed)
 
 
 class Source(NamedTuple):

@@ -9,6 +9,7 @@ import numpy as np
 
 from monitor.detectors.times import SECOND
 from monitor.engine.rows import expand
+from monitor.incidents.changes import ends
 from monitor.incidents.scopes import WIDE, Scopes
 from monitor.jit.arrays import Flags, Ints, Records
 
@@ -48,7 +49,7 @@ def _widespread(bursts: Ints, groups: Ints, sizes: Ints, apart: int) -> Flags:
 def group(alerts: Records, streams: Ints, scopes: Scopes) -> Ints:
     """A number for each alert, the same for those of one incident. They come in order of stream and index."""
     positions, seconds = np.arange(len(alerts)), alerts["fired_at"] // SECOND
-    pause = seconds[1:] - alerts["end_at"][:-1] // SECOND
+    pause = seconds[1:] - ends(alerts, alerts["fired_at"].max())[:-1] // SECOND
     again = (streams[1:] == streams[:-1]) & (pause <= CLOSE) & (np.diff(seconds) >= -CLOSE)
     groups = np.cumsum(np.append(0, ~again))
     bounds = streams.searchsorted(np.arange(scopes.streams.max(initial=0) + 2))

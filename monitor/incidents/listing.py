@@ -13,7 +13,7 @@ from monitor.alerts.summary import Subject, summary
 from monitor.detectors.times import SECOND
 from monitor.engine.names import labels_of, series_name
 from monitor.incidents.cause import likelihood
-from monitor.incidents.changes import ALERT, Source
+from monitor.incidents.changes import ALERT, Source, ends
 from monitor.jit.arrays import Flags, Ints, Records
 
 _OPEN = np.iinfo(np.int64).max  # as an end
@@ -64,7 +64,7 @@ class Incidents:
         self._likelihood = likelihood(alerts, self._groups)
         self._ids = streams.hashes[alerts["stream"]] + _MIX * alerts["fired_at"].astype(np.uint64)
         self._starts, self._lasts = alerts["fired_at"][firsts], alerts["fired_at"][self._bounds[1:] - 1]
-        self._ends = np.maximum.reduceat(np.where(alerts["open"], _OPEN, alerts["end_at"]), firsts)
+        self._ends = np.maximum.reduceat(ends(alerts, _OPEN), firsts)
         self._severities = np.maximum.reduceat(alerts["severity"], firsts)
         self._unmuted = np.maximum.reduceat(np.where(self._muted, -1, alerts["severity"]), firsts)
         urgency = (self._ends == _OPEN) * (1 + self._severities)
@@ -164,6 +164,7 @@ class Incidents:
             "start": int(alert["start"]),
             "fired": int(alert["fired"]),
             "end": None if is_open else int(alert["end"]),
+            "away": bool(alert["away"]),
             "fired_time": int(alert["fired_at"]) / SECOND,
             "end_time": None if is_open else int(alert["end_at"]) / SECOND,
             **{key: float(alert[key]) if np.isfinite(alert[key]) else None for key in AT_PEAK},

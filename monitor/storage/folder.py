@@ -52,6 +52,7 @@ def describe_alerts(found: Alerts, definition_of: Callable[[int], Definition]) -
                 "lower": alert.lower,
                 "upper": alert.upper,
                 "summary": alert.summary,
+                "away": bool(episode["away"]),
                 "outcome": alert.outcome,
                 "blame": [{"channel": channel, "name": names and names[channel]} for channel in alert.blame],
             }

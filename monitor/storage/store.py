@@ -181,7 +181,7 @@ class Store:
                     self._rewrite([segment], [kept])
         if now - self._pruned >= min(retention / 10, 60):  # it takes a look at every alert
             with self.database.write() as db:
-                db.execute("DELETE FROM alerts WHERE written < ? AND NOT open", (now - retention,))
+                db.execute("DELETE FROM alerts WHERE written < ? AND NOT (open OR away)", (now - retention,))
                 self._age.save(db)
             self._pruned, self._horizon = now, now - retention
         return np.unique(np.concatenate(holding))

@@ -36,7 +36,7 @@ class Fleet:
             )
         return names
 
-    def alert(self, name, time, size=20, lasting=60, severity=WARNING):
+    def alert(self, name, time, size=20, lasting=60, severity=WARNING, **fields):
         """With `lasting` None it is open."""
         episode = blank(1)
         episode[["fired", "fired_at", "end_at", "open"]] = (
@@ -46,6 +46,8 @@ class Fleet:
             lasting is None,
         )
         episode[["observed", "expected", "lower", "upper", "severity"]] = 10 + size, 10, 6, 14, severity
+        for key, value in fields.items():
+            episode[key] = value
         number, home = divmod(self.names[name], 2)
         self.partitions[home].commit(alerts=[Alerts(np.array([number], np.int32), episode)])
 
@@ -109,6 +111,17 @@ def test_a_stream_that_alerts_again_soon_after_its_last_alert_ended_stays_in_its
         (9000, 12_600),
         (0, 7300),
     ]
+
+
+def test_an_incident_lasts_until_the_values_are_back(fleet):
+    fleet.add(["pump"])
+    fleet.alert("pump", 0, away=True)
+    fleet.partitions[0].time += 100
+    fleet.partitions[0].store.apply_retention(60, np.zeros(1, np.int64))
+    assert [each["end_time"] for each in fleet.incidents().page(ANY)[0]] == [None]
+    fleet.alert("pump", 0, back_at=9000 * SECOND)
+    fleet.alert("pump", 5000)
+    assert [each["end_time"] for each in fleet.incidents().page(ANY)[0]] == [9000]
 
 
 def test_a_large_job_is_one_incident_only_in_a_burst(fleet):
