@@ -1,58 +1,55 @@
-"""The report's time after scoring, its peak memory and its size, on a series and on ten times its length.
+"""The time, peak memory and page size of `monitor report` on a long log of a simulated, labelled stream.
 
-python -m benchmarks.report_scale ucr.zip     takes the longest series there
+python -m benchmarks.report_scale [--rows 30000000] [--channels 1] [--keep FOLDER]
 """
 
-import resource
+import os
+import subprocess
+import sys
+import tempfile
 import time
-from concurrent.futures import ProcessPoolExecutor
-from dataclasses import replace
+from pathlib import Path
 
 import click
 import numpy as np
 
-import monitor
-from monitor.reporting import Request, report_on_file
-from offline_eval import Series
-from offline_eval.readers import find
-from offline_eval.report import as_json, html, summary
+from monitor.client.http import Client
+from monitor.client.process import temporary_service
+
+POST = 100_000  # values, with one fault among them
 
 
-def _measure(series: Series, repeats: int) -> tuple[int, float, float, float, float]:
-    assert series.scores is not None and series.labels is not None
-    longer = replace(
-        series,
-        values=np.tile(series.values, (repeats, 1)),
-        labels=np.tile(series.labels, repeats),
-        scores=np.tile(series.scores, repeats),
-    )
-    start, cpu = time.perf_counter(), time.process_time()
-    report = report_on_file(longer, Request())
-    page = html(report).encode()
-    as_json(summary(report))
-    seconds, cpu = time.perf_counter() - start, time.process_time() - cpu
-    return (
-        len(longer),
-        seconds,
-        cpu,
-        resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1e3,
-        len(page) / 1e6,
-    )
+def fill(data_dir: Path, rows: int, channels: int) -> None:
+    random, step = np.random.default_rng(0), POST // channels
+    with temporary_service(data_dir) as url, Client(url) as client:
+        client.configure("long", detector="spc")
+        for start in range(0, rows, step):
+            values = random.normal(size=(step, channels)).round(2)
+            values[-20:] += 9
+            client.post("long", values, start, timestamps=list(range(10**9 + start, 10**9 + start + step)))
+        while (stream := client.describe("long"))["scored"] < stream["samples"]:
+            time.sleep(1)
 
 
 @click.command(help=__doc__)
-@click.argument("path")
-@click.option("--detector", default="spc")
-def main(path: str, detector: str) -> None:
-    series = max((entry.load() for entry in find(path)), key=len)
-    series = replace(series, scores=monitor.score(series.values, series.train or 1000, detector).score)
-    click.echo(
-        f"{series.name}\n| Samples | Seconds | CPU seconds | Peak memory, MB | Page, MB |\n{'|---' * 5}|"
-    )
-    for repeats in (1, 10):
-        with ProcessPoolExecutor(1, max_tasks_per_child=1) as fresh:  # so that each peak is its own
-            figures = fresh.submit(_measure, series, repeats).result()
-        click.echo("| {:,} | {:.1f} | {:.1f} | {:,.0f} | {:.1f} |".format(*figures))
+@click.option("--rows", default=30_000_000)
+@click.option("--channels", default=1)
+@click.option("--keep", type=click.Path(path_type=Path), help="A data folder to fill once and use again.")
+def main(rows: int, channels: int, keep: Path | None) -> None:
+    with tempfile.TemporaryDirectory() as folder:
+        data_dir, labels, page = keep or Path(folder, "data"), Path(folder, "log.csv"), Path(folder, "r.html")
+        if not data_dir.exists():
+            fill(data_dir, rows, channels)
+        ends = range(POST // channels, rows, POST // channels)
+        labels.write_text("start,end\n" + "".join(f"{end - 20},{end - 1}\n" for end in ends))
+        options = ["--data-dir", data_dir, "--labels", labels, "--out", page]
+        with subprocess.Popen(
+            [sys.executable, "-m", "monitor", "report", *options], stdout=subprocess.DEVNULL
+        ) as report:
+            usage = os.wait4(report.pid, 0)[2]
+        click.echo(f"| Logged rows | Channels | CPU seconds | Peak memory, MiB | Page, MB |\n{'|---' * 5}|")
+        seconds, size = usage.ru_utime + usage.ru_stime, page.stat().st_size / 1e6
+        click.echo(f"| {rows:,} | {channels} | {seconds:.0f} | {usage.ru_maxrss / 1024:,.0f} | {size:.1f} |")
 
 
 if __name__ == "__main__":

@@ -195,6 +195,9 @@ def _apply(url: str, token: str | None, summaries: list[Summary], generations: d
     with Client(url, token) as client:
         for each in summaries:
             name, threshold = each["stream"], each["recommended"]["threshold"]
+            if not each["recommended"]["changes"]:
+                click.echo(f"Left {name!r} as it is. {each['verdict']['headline']}.", err=True)
+                continue
             if client.describe(name)["generation"] != generations[name]:
                 click.echo(f"Left {name!r} as it is: its detector began afresh during the report.", err=True)
                 continue

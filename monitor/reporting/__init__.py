@@ -8,5 +8,6 @@ __all__ = ["Log", "NotReadyError", "Request", "report_on_file", "report_on_strea
 
 
 def report_page(log: Log, name: str, budget: str | None = None, timezone: str | None = None) -> str:
-    """One stream's report as HTML, with the users' marks as its labels. It blocks for up to seconds."""
-    return html(report_on_stream(log, name, Request(budget=budget, timezone=timezone)))
+    """One stream's report as the service serves it, with the users' marks as its labels. It takes seconds."""
+    request = Request(budget=budget, timezone=timezone, in_service=True)
+    return html(report_on_stream(log, name, request), served=True)

@@ -42,6 +42,10 @@ class Labels:
             raise ValueError(f"{self._path} has no labels for {known.name!r}")
         return replace(series, labels=known.labels[first : first + len(series)], dataset=known.dataset), None
 
+    def notes(self, series: Series, first: int) -> dict[int, str]:
+        """What a maintenance log says of each event, by its first sample."""
+        return self._file.notes(series, first) if self._file else {}
+
 
 def _is_part(series: Series, known: Series, first: int) -> bool:
     if not series.values.size:
@@ -53,14 +57,25 @@ def _is_part(series: Series, known: Series, first: int) -> bool:
     return ours.shape == theirs.shape and np.allclose(ours, theirs, rtol=1e-4, equal_nan=True)
 
 
-def with_marks(series: Series, marks: list[dict[str, Any]], first: int) -> tuple[Series, Mask | None]:
-    """The series with users' marks over its labels, and the samples that they marked as normal."""
-    marks = [mark for mark in marks if mark["end"] >= first and mark["start"] < first + len(series)]
-    if not marks:
-        return series, None
+def with_marks(
+    series: Series, marks: list[dict[str, Any]], alerts: list[dict[str, Any]], first: int
+) -> tuple[Series, Mask | None]:
+    """The series with users' marks over its labels, and the samples that they marked as normal.
+
+    A mark on an alert covers all of it, though the alert may have been open, and shorter, when it was made.
+    """
+    stop = first + len(series)
+    ends = {
+        each["start"]: stop if each["end"] is None else each["end"]
+        for each in alerts
+        if each["kind"] != "silent"
+    }
     normal, anomalous = np.zeros((2, len(series)), bool)
     for mark in marks:
-        span = slice(max(mark["start"] - first, 0), mark["end"] + 1 - first)
+        end = mark["end"] if mark["label"] == "missed" else max(mark["end"], ends.get(mark["start"], 0))
+        span = slice(max(mark["start"] - first, 0), max(end + 1 - first, 0))
         (normal if mark["label"] == "false" else anomalous)[span] = True
-    labels = anomalous if series.labels is None else series.labels & ~normal | anomalous
-    return replace(series, labels=labels), normal & ~anomalous
+    if not (normal.any() or anomalous.any()):
+        return series, None
+    labels = anomalous if series.labels is None else series.labels | anomalous
+    return replace(series, labels=labels & ~normal), normal

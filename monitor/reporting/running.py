@@ -1,5 +1,6 @@
 """The service's detectors and alert policy, in the form in which `offline_eval` calls them."""
 
+import logging
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from typing import Any
@@ -14,9 +15,13 @@ from monitor.detectors.warmup import Train, Warmup, short_warmup, warmup_length
 from monitor.jit.arrays import Floats
 from monitor.scoring import Result, score
 from offline_eval import Series
+from offline_eval.calibration.faults import smallest_caught
+from offline_eval.calibration.outcome import Replay
 from offline_eval.calibration.policy import AlertSpan
 from offline_eval.metrics.times import with_times
 from offline_eval.parallel import cause
+
+logger = logging.getLogger(__name__)
 
 THRESHOLD = 1.0  # every detector's default
 
@@ -40,6 +45,14 @@ class Named:
             return with_times(self, series.timestamps)(series.values, train)
         except Exception as error:
             raise ValueError(f"{self.name} failed on {series.name!r}: {cause(error)}") from error
+
+    def inject(self, series: Series, train: Train, replay: Replay, thresholds: list[float]) -> list[Any]:
+        """The smallest faults caught at each threshold; nothing, if the detector cannot be run on them."""
+        try:
+            length = warmup_of(series, train, [self])
+            return smallest_caught(self.new(), length, series.values, series.timestamps, replay, thresholds)
+        except (ValueError, TypeError):  # too few values to learn from, or a class that cannot be copied
+            return []
 
 
 def named(names: Sequence[str], options: dict[str, Any]) -> tuple[Named, ...]:
@@ -68,8 +81,10 @@ def warmup_of(series: Series, train: Train, among: Iterable[Named]) -> int:
     times = NO_TIMES if series.timestamps is None else series.timestamps
     warmup = Warmup.of(train, series.values.shape[1], timed=len(times) > 0)
     fewest = max((each.new().min_warmup for each in among), default=1)
-    short = None if train else short_warmup(series.values, times, fewest)
-    return short or warmup_length(series.values, times, warmup, fewest)
+    if train is None and (short := short_warmup(series.values, times, fewest)):
+        logger.warning("%r has only %d samples, so its warm-up is %d", series.name, len(series), short)
+        return short
+    return warmup_length(series.values, times, warmup, fewest)
 
 
 def policy(

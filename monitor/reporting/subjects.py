@@ -2,13 +2,14 @@
 
 import json
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any
 from zoneinfo import ZoneInfo, available_timezones
 
 import numpy as np
 
 from monitor.alerts.summary import Subject
-from monitor.detectors import DEFAULT
+from monitor.detectors import DEFAULT, names
 from monitor.detectors.warmup import Train
 from monitor.jit.arrays import Floats
 from monitor.reporting.explaining import as_noted, as_recorded, sentences
@@ -16,6 +17,7 @@ from monitor.reporting.labelling import Labels, with_marks
 from monitor.reporting.log import BANDS, Log, latest_generation
 from monitor.reporting.running import THRESHOLD, Named, policy, untimed_policy, warmup_of
 from offline_eval import Series
+from offline_eval.audits.finding import counted
 from offline_eval.calibration import runs
 from offline_eval.report import Report, Setup, evaluate
 
@@ -31,6 +33,7 @@ class Request:
     train: Train = None  # their warm-up
     timezone: str | None = None
     last: int | None = None  # of a logged stream's samples
+    in_service: bool = False  # so the detectors that its streams name are ours to import
 
     def __post_init__(self) -> None:
         if self.timezone and self.timezone not in available_timezones():
@@ -42,7 +45,17 @@ def report_on_stream(log: Log, name: str, request: Request) -> Report:
     latest = latest_generation(log, name, request.last)
     settings, first, notes = latest.description, latest.first, list(latest.notes)
     series, setup = _prepared(latest.series, request, first)
-    series, normal = with_marks(series, settings["marks"], first)
+    alerts = log.alerts(stream=name)
+    series, normal = with_marks(series, settings["marks"], alerts, first)
+    if old := sum(mark["end"] < first for mark in settings["marks"]):
+        notes.append(
+            f"{counted(old, 'mark')} on earlier samples {'does' if old == 1 else 'do'} not count here."
+        )
+    if settings.get("origins", {}).get("threshold") == "api" and not request.in_service:
+        notes.append(
+            "The threshold in use was set in the dashboard or through the API, and wins over the config file."
+            " Change it there, or with --apply."
+        )
     if normal is not None:
         notes.append(
             "The marks that users made count as labels. An alert that no label covers counts as false."
@@ -56,13 +69,18 @@ def report_on_stream(log: Log, name: str, request: Request) -> Report:
         debounce=settings["debounce"],
         current=settings["threshold"],
         normal=normal,
-        explain=as_recorded(log.alerts(stream=name), latest.scores, first),
+        explain=as_recorded(alerts, latest.scores, first),
         bands=latest.bands,
         notes=tuple(notes),
     )
     as_scored = series if settings["timed"] else replace(series, timestamps=None)
+    whole = first == settings["generation_start"]
+    train = int(np.argmax(~np.isnan(latest.scores))) if whole else settings["train"]
     shared = {key: settings[key] for key in ("direction", "history", "wraps_at")}
-    setup = _with_others(setup, as_scored, request, settings["train"], shared)
+    if request.in_service or setup.detector in (*names(), *(each.name for each in request.detectors)):
+        own = Named(setup.detector, shared | (settings["options"] or {}))
+        setup = replace(setup, inject=partial(own.inject, as_scored, train))
+    setup = _with_others(setup, as_scored, request, train, shared)
     return _configured(evaluate(series, _with_sentences(setup, as_scored, settings["counter"])))
 
 
@@ -84,14 +102,16 @@ def report_on_file(series: Series, request: Request) -> Report:
     train = warmup_of(series, request.train, request.detectors or [detector])
     result = detector.on(series, train)
     bands = {key: getattr(result, key) for key in BANDS}
-    setup = replace(setup, detector=detector.name, explain=as_noted(result), bands=bands)
+    setup = replace(
+        setup,
+        detector=detector.name,
+        explain=as_noted(result),
+        bands=bands,
+        inject=partial(detector.inject, series, train),
+    )
     setup = _with_others(
         setup, series, replace(request, detectors=request.detectors[1:], train=None), train, {}
     )
-    if request.train is None and series.train is None and 2 * train >= len(series) - 1:
-        setup = replace(
-            setup, notes=(*setup.notes, f"The series is short, so its warm-up is {train:,} samples.")
-        )
     rule = {"detector": detector.name, "options": detector.options, "train": request.train or train}
     return _configured(evaluate(replace(series, scores=result.score), _with_sentences(setup, series)), **rule)
 
@@ -104,6 +124,7 @@ def _prepared(series: Series, request: Request, first: int) -> tuple[Series, Set
         budget=request.budget,
         lead=request.lead,
         stops=stops,
+        event_notes=request.labels.notes(series, first) if request.labels else {},
         first=first,
         timezone=request.timezone or "UTC",
     )

@@ -1,16 +1,18 @@
 """What a threshold does on some part of a stream, with the uncertainty that few events leave."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Self
 
 import numpy as np
 from scipy.special import betaincinv, gammaincinv
 
 from offline_eval.calibration.budget import DAY
 from offline_eval.calibration.policy import Policy
-from offline_eval.metrics.events import Alert, event_metrics
+from offline_eval.metrics.events import NEAR, Alert, Events
 from offline_eval.metrics.labels import Floats, Ints, Mask
-from offline_eval.metrics.times import with_times
+from offline_eval.metrics.times import elapsed, with_times
 
 TAIL = 0.05  # on each side, so every range is an exact 90% confidence interval
 
@@ -27,6 +29,7 @@ class Outcome:
     median_delay: float | None  # samples
     missed: tuple[int, ...]  # where each missed event starts
     false_alerts: int
+    false_fired: tuple[int, ...]  # where each false alert fired
     false_per_100k: float
     false_per_100k_range: tuple[float, float]
     false_per_day: float | None
@@ -39,25 +42,44 @@ class Outcome:
 
 @dataclass(frozen=True)
 class Replay:
-    """How scores become alerts, and how those are counted."""
+    """How one stream's scores become alerts, and how those are counted."""
 
     policy: Policy
     debounce: int
     times: Ints | None
-    interval: float | None  # seconds a sample
+    interval: float | None  # seconds a sample; None if the times are no clock
+    labels: Mask
+    normal: Mask  # the samples that someone has confirmed to be normal
     lead: int = 0  # samples before an event in which an alert catches it
+
+    @property
+    def tolerance(self) -> int | None:
+        """The nanoseconds by which an alert may miss an event: in a short series, a hundredth of it."""
+        if self.times is None or self.interval is None:
+            return None
+        return min(NEAR, round(len(self.times) * self.interval * 1e9 / 100))
+
+    @cached_property
+    def events(self) -> Events:
+        if self.times is None or self.tolerance is None:
+            return Events.by_count(self.labels, self.lead)
+        return Events.in_time(self.labels, elapsed(self.times[: len(self.labels)]), self.tolerance, self.lead)
+
+    def before(self, split: int) -> Self:
+        """The same, knowing nothing of the labels from `split` on."""
+        return replace(self, labels=self.labels[:split], normal=self.normal[:split])
 
     def alerts(self, scores: Floats, threshold: float) -> Sequence[Alert]:
         """The alerts on the stream's first so many scores."""
         times = None if self.times is None else self.times[: len(scores)]
         return with_times(self.policy, times)(scores, threshold, self.debounce)
 
-    def at(self, scores: Floats, labels: Mask, threshold: float) -> Outcome:
-        return self.judge(labels, self.alerts(scores, threshold), ~np.isnan(scores))
+    def at(self, scores: Floats, threshold: float) -> Outcome:
+        return self.judge(self.alerts(scores, threshold), ~np.isnan(scores))
 
-    def judge(self, labels: Mask, alerts: Sequence[Alert], judged: Mask) -> Outcome:
+    def judge(self, alerts: Sequence[Alert], judged: Mask) -> Outcome:
         """Count the alerts that fire at the `judged` samples."""
-        found = event_metrics(labels, alerts, judged=judged, lead=self.lead)
+        found = self.events.count(alerts, judged, self.normal)
         false, samples = found.false_alerts, found.samples
         fewest, most = _poisson_range(false)
         return Outcome(
@@ -69,6 +91,7 @@ class Replay:
             median_delay=found.median_delay,
             missed=found.missed,
             false_alerts=false,
+            false_fired=found.false_fired,
             false_per_100k=found.false_per_100k,
             false_per_100k_range=(fewest / samples * 1e5, most / samples * 1e5),
             false_per_day=None if self.interval is None else false / (samples * self.interval) * DAY,

@@ -23,7 +23,7 @@ COUNTABLE = 10  # a budget that allows so many alerts in the data is met by coun
 @dataclass(frozen=True)
 class BudgetFit:
     threshold: float
-    highest: float  # the true threshold for the budget is very likely no higher
+    has_tail: bool  # the scores were long and varied enough for a fit
     allowed: float  # the false alerts that the budget allows in the data fitted
     set_aside: int  # peaks taken for anomalies
     usual: Floats  # the scores, with NaN for those
@@ -34,10 +34,10 @@ def time_cap(rate: float) -> float:
     return min(max(0.01, ALERT_LENGTH * rate), 0.1)
 
 
-def fit_budget(scores: Floats, rate: float, replay: Replay, normal: Mask) -> BudgetFit:
+def fit_budget(scores: Floats, rate: float, replay: Replay) -> BudgetFit:
     """The lowest threshold for `rate` false alerts per sample.
 
-    The scores may hold a few anomalies, but not at the samples that are known to be `normal`.
+    The scores may hold a few anomalies, but not at the samples that are confirmed to be normal.
     """
     finite = scores[np.isfinite(scores)]
     if not len(finite):
@@ -46,13 +46,13 @@ def fit_budget(scores: Floats, rate: float, replay: Replay, normal: Mask) -> Bud
     held = sustained(usual[present], replay.debounce)
     level, starts, ends = _excursions(held)
     peaks = np.maximum.reduceat(held, starts)
-    known = count_within(normal[present], starts, ends) > 0
+    known = count_within(replay.normal[present], starts, ends) > 0
     middle, allowed = float(np.median(held)), rate * len(present)
     if len(peaks) >= FEWEST_PEAKS:
-        threshold, highest, suspect = _from_tail(peaks, level, known, allowed)
+        threshold, suspect = _from_tail(peaks, level, known, allowed)
     else:  # too short or too flat to have a tail
         margin = level - middle or float(np.min((peaks - level) / 2, initial=abs(level) or 1))
-        threshold, highest = level + margin, math.inf
+        threshold = level + margin
         suspect = (peaks >= threshold) & ~known
     usual[present[cover(starts[suspect] - replay.debounce + 1, ends[suspect], len(present))]] = np.nan
 
@@ -62,11 +62,11 @@ def fit_budget(scores: Floats, rate: float, replay: Replay, normal: Mask) -> Bud
         most = math.ceil(pdtrik(0.95, allowed))
     threshold = _raised(usual, threshold, most, time_cap(rate), replay)
     threshold = rounded(threshold, middle)
-    return BudgetFit(threshold, max(highest, threshold), allowed, int(suspect.sum()), usual)
+    return BudgetFit(threshold, len(peaks) >= FEWEST_PEAKS, allowed, int(suspect.sum()), usual)
 
 
-def _from_tail(peaks: Floats, level: float, known: Mask, allowed: float) -> tuple[float, float, Mask]:
-    """The height that `allowed` normal peaks reach, a bound on it, and which peaks are anomalies.
+def _from_tail(peaks: Floats, level: float, known: Mask, allowed: float) -> tuple[float, Mask]:
+    """The height that `allowed` normal peaks reach, and which peaks are anomalies.
 
     An ensemble's peaks are a mixture: a crowd of low ones from one member may hide the long tail of another.
     A law fitted to all of them then ends too soon, and takes that tail for anomalies. So a second is fitted
@@ -82,8 +82,7 @@ def _from_tail(peaks: Floats, level: float, known: Mask, allowed: float) -> tupl
     # Whatever the laws say, the data themselves must not pass the budget by more than one peak.
     ranked = np.append(np.sort(peaks[~suspect])[::-1], level)
     seen = float(np.interp(allowed, np.arange(len(ranked)), ranked))
-    threshold = max(seen, *(tail.exceeded(allowed) for tail in tails))
-    return threshold, max(tail.exceeded(allowed, 0.95) for tail in tails), suspect
+    return max(seen, *(tail.exceeded(allowed) for tail in tails)), suspect
 
 
 def _excursions(scores: Floats) -> tuple[float, Ints, Ints]:

@@ -30,10 +30,10 @@ class Tail:
     counts: Floats  # the normal peaks over `level` that each law implies
     suspect: Mask  # for each peak: more likely an anomaly than not
 
-    def exceeded(self, times: float, confidence: float = 0.5) -> float:
+    def exceeded(self, times: float) -> float:
         """The score that normal peaks reach at most so many `times`, in data as long as those fitted."""
         levels = self.level + self.scales * boxcox(self.counts / times, self.shapes)
-        return float(np.quantile(levels, confidence, weights=self.weights, method="inverted_cdf"))
+        return float(np.quantile(levels, 0.5, weights=self.weights, method="inverted_cdf"))
 
 
 def _density(excess: Floats, shape: Floats, scale: Floats) -> Floats:

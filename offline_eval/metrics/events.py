@@ -1,17 +1,18 @@
 """Metrics that count events and alerts, not samples."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass
-from typing import Protocol
+from dataclasses import dataclass, replace
+from typing import Protocol, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from offline_eval.metrics.inputs import paired, require_both_classes, times_of
 from offline_eval.metrics.labels import Ints, Mask, as_labels, count_within, cover, event_ranges
-from offline_eval.metrics.times import DAY, elapsed
+from offline_eval.metrics.times import DAY, MINUTE, earlier, elapsed, later
 
 TOLERANCE = 100  # samples
+NEAR = 10 * MINUTE  # the same, where there is time
 
 
 class Alert(Protocol):
@@ -40,6 +41,71 @@ class EventMetrics:
     false_per_100k: float
     false_per_day: float | None
     normal_time_in_alert: float  # a share of the normal samples
+
+
+@dataclass(frozen=True)
+class Events:
+    """Labelled events, each with the samples from `opens` to `closes` in which an alert catches it."""
+
+    labels: Mask
+    starts: Ints
+    ends: Ints
+    opens: Ints
+    closes: Ints
+    while_open: bool  # an alert that fired before and is still open catches one too
+
+    @classmethod
+    def by_count(cls, labels: Mask, lead: int = 0) -> Self:
+        starts, ends = event_ranges(labels)
+        return cls(labels, starts, ends, starts - lead, ends + TOLERANCE, while_open=False)
+
+    @classmethod
+    def in_time(cls, labels: Mask, clock: Ints, near: int = NEAR, lead: int = 0) -> Self:
+        """Incidents: runs of labels up to three times `near` apart are one."""
+        starts, ends = event_ranges(labels)
+        joined = np.flatnonzero(clock[starts[1:]] - clock[ends[:-1]] <= 3 * near)
+        starts, ends = np.delete(starts, joined + 1), np.delete(ends, joined)
+        opens = np.minimum(earlier(clock, starts, near), starts - lead)
+        return cls(labels, starts, ends, opens, later(clock, ends, near), while_open=True)
+
+    def near(self) -> Mask:
+        """The samples at which an alert catches some event."""
+        return cover(self.opens, self.closes, len(self.labels))
+
+    def count(self, alerts: Iterable[Alert], judged: Mask, normal: Mask | None = None) -> EventMetrics:
+        """An alert on samples that are confirmed as `normal` is false, however near an event it is."""
+        size, samples = len(self.labels), int(np.count_nonzero(judged))
+        fired, last = alert_spans(alerts, size)
+        unlabelled = judged & ~self.labels
+        alerting = int(np.count_nonzero(cover(fired, last, size) & unlabelled))
+        order = np.argsort(fired)
+        fired, last = (each[order][judged[fired[order]]] for each in (fired, last))
+        until = last if self.while_open else fired
+        real = count_within(self.near(), fired, until) > 0
+        if normal is not None:
+            real &= self.labels[fired] | (count_within(normal, fired, last) == 0)
+
+        chances = count_within(judged, self.opens, self.closes) + np.sum(until - fired) / max(len(fired), 1)
+        seen = count_within(judged & self.labels, self.starts, self.ends) > 0
+        reaching = np.searchsorted(np.maximum.accumulate(until[real]), self.opens)
+        first = np.append(fired[real], np.iinfo(np.int64).max)[reaching]
+        caught = first <= self.closes
+        delays = (np.maximum(first, self.opens) - self.starts)[caught & seen]
+        return EventMetrics(
+            samples=samples,
+            events=int(np.count_nonzero(seen)),
+            caught=len(delays),
+            caught_by_chance=float(np.sum(1 - (1 - min(len(fired) / samples, 1)) ** chances[seen])),
+            delays=tuple(delays.tolist()),
+            median_delay=float(np.median(delays)) if len(delays) else None,
+            missed=tuple(self.starts[~caught & seen].tolist()),
+            alerts=len(fired),
+            false_alerts=int(np.count_nonzero(~real)),
+            false_fired=tuple(fired[~real].tolist()),
+            false_per_100k=int(np.count_nonzero(~real)) / samples * 100_000,
+            false_per_day=None,
+            normal_time_in_alert=alerting / (int(np.count_nonzero(unlabelled)) or 1),
+        )
 
 
 def event_metrics(
@@ -72,41 +138,13 @@ def event_metrics(
     counted = np.ones_like(mask) if judged is None else as_labels(judged)
     if len(counted) != len(mask):
         raise ValueError(f"there are {len(mask):,} labels but {len(counted):,} judged flags")
-    samples = int(np.count_nonzero(counted))
-    if not samples:
+    if not counted.any():
         raise ValueError("there are no samples to judge")
     if lead < 0:
         raise ValueError(f"the lead must be 0 or more, not {lead}")
-    every_fired, last = alert_spans(alerts, len(mask))
-    fired = np.sort(every_fired[counted[every_fired]])
-    starts, ends = event_ranges(mask)
-    false = fired[~cover(starts - lead, ends + TOLERANCE, len(mask))[fired]]
-
-    seen = count_within(counted, starts, ends) > 0
-    starts, ends = starts[seen], ends[seen]
-    first = np.append(fired, np.iinfo(np.int64).max)[np.searchsorted(fired, starts - lead)]
-    caught = first <= ends + TOLERANCE
-    delays = (first - starts)[caught]
-    chances = count_within(counted, starts - lead, ends + TOLERANCE)
-    normal = counted & ~mask
-    alerting = int(np.count_nonzero(cover(every_fired, last, len(mask)) & normal))
-    times = times_of(timestamps, len(mask), labels)
+    found, times = Events.by_count(mask, lead).count(alerts, counted), times_of(timestamps, len(mask), labels)
     days = 0.0 if times is None else float(np.diff(elapsed(times))[counted[1:]].sum() / DAY)
-    return EventMetrics(
-        samples=samples,
-        events=len(starts),
-        caught=len(delays),
-        caught_by_chance=float(np.sum(1 - (1 - min(len(fired) / samples, 1)) ** chances)),
-        delays=tuple(delays.tolist()),
-        median_delay=float(np.median(delays)) if len(delays) else None,
-        missed=tuple(starts[~caught].tolist()),
-        alerts=len(fired),
-        false_alerts=len(false),
-        false_fired=tuple(false.tolist()),
-        false_per_100k=len(false) / samples * 100_000,
-        false_per_day=len(false) / days if days > 0 else None,
-        normal_time_in_alert=alerting / (int(np.count_nonzero(normal)) or 1),
-    )
+    return replace(found, false_per_day=found.false_alerts / days) if days else found
 
 
 def in_alert(alerts: Iterable[Alert], length: int) -> Mask:

@@ -7,13 +7,10 @@ from typing import Self
 import numpy as np
 from numpy.typing import ArrayLike
 
-from offline_eval.metrics.events import Alert, alert_spans
+from offline_eval.metrics.events import NEAR, Alert, Events, alert_spans
 from offline_eval.metrics.inputs import times_of
-from offline_eval.metrics.labels import as_labels, count_within, cover, event_ranges
-from offline_eval.metrics.times import MINUTE, WEEK, earlier, elapsed, later
-
-SAME_INCIDENT = 30 * MINUTE
-NEAR = 10 * MINUTE
+from offline_eval.metrics.labels import as_labels, count_within, cover
+from offline_eval.metrics.times import WEEK, elapsed, later
 
 
 @dataclass(frozen=True, repr=False)
@@ -99,17 +96,14 @@ def incident_f1(
     fired, last = alert_spans(alerts, size)
     fired, last = fired[last >= train], last[last >= train]
 
-    starts, ends = (train + edges for edges in event_ranges(mask[train:]))
-    joined = np.flatnonzero(clock[starts[1:]] - clock[ends[:-1]] <= SAME_INCIDENT)
-    starts, ends = np.delete(starts, joined + 1), np.delete(ends, joined)
-    opens, closes = earlier(clock, starts, NEAR), later(clock, ends, NEAR)
-
+    events = Events.in_time(mask & (np.arange(size) >= train), clock)
+    starts, opens = events.starts, events.opens
     alerting, normal = cover(fired, last, size), ~mask[train:]
     return IncidentMetrics(
         incidents=len(starts),
-        caught=int(np.count_nonzero(count_within(alerting, opens, closes))),
+        caught=int(np.count_nonzero(count_within(alerting, opens, events.closes))),
         in_time=int(np.count_nonzero(count_within(alerting, opens, later(clock, starts, NEAR)))),
-        false_alerts=int(np.count_nonzero(count_within(cover(opens, closes, size), fired, last) == 0)),
+        false_alerts=int(np.count_nonzero(count_within(events.near(), fired, last) == 0)),
         weeks=int(clock[-1] - clock[train]) / WEEK,
         normal_samples=int(np.count_nonzero(normal)),
         normal_samples_in_alert=int(np.count_nonzero(normal & alerting[train:])),

@@ -1,12 +1,12 @@
 """The alerts that a threshold would have raised, each with what is known about it."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Container, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
-from offline_eval.metrics.events import TOLERANCE, Alert
-from offline_eval.metrics.labels import Floats, Mask, cover, event_ranges
+from offline_eval.metrics.events import Alert
+from offline_eval.metrics.labels import Floats
 
 BLAMED = 3
 CONTEXT = 500  # samples before an alert that show what was usual
@@ -32,13 +32,10 @@ def explained(
     alerts: Sequence[Alert],
     values: Floats,
     scores: Floats,
-    labels: Mask,
-    lead: int,
+    false: Container[int],
     explain: Explain | None,
 ) -> list[ReplayedAlert]:
-    """Kind and blame are those of each alert's highest score."""
-    starts, ends = event_ranges(labels)
-    near_event = cover(starts - lead, ends + TOLERANCE, len(labels))
+    """Kind and blame are those of each alert's highest score. `false` holds where the false ones fired."""
     found = []
     for alert in alerts:
         end = len(scores) - 1 if alert.end is None else alert.end
@@ -47,7 +44,7 @@ def explained(
         estimated = not blame and values.shape[1] > 1
         if estimated:
             blame = _furthest(values[max(alert.fired - CONTEXT, 0) : max(alert.fired, 1)], values[peak])
-        real = bool(near_event[alert.fired])
+        real = alert.fired not in false
         found.append(
             ReplayedAlert(alert.fired, end, float(scores[peak]), peak, real, kind, blame[:BLAMED], estimated)
         )

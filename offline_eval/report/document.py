@@ -10,6 +10,7 @@ import numpy as np
 
 from offline_eval.calibration import Candidate
 from offline_eval.calibration.choice import TITLES
+from offline_eval.metrics.labels import Mask
 from offline_eval.report.alerts import ReplayedAlert
 from offline_eval.report.evaluation import Report
 from offline_eval.report.verdict import verdict
@@ -23,7 +24,7 @@ Summary = dict[str, Any]
 
 def summary(report: Report) -> Summary:
     """Sample indices count from the start of the stream, and times are Unix seconds."""
-    found, setup = report.calibration, report.setup
+    found, setup, tolerance = report.calibration, report.setup, report.calibration.replay.tolerance
     return {
         "format": FORMAT,
         "stream": report.series.name,
@@ -31,6 +32,8 @@ def summary(report: Report) -> Summary:
         "verdict": asdict(verdict(report)),
         "recommended": {
             **_candidate(found.recommended),
+            "changes": found.changes,
+            "helps": found.helps,
             "label_free": found.label_free,
             "reason": found.reason,
             "config": report.config,
@@ -42,10 +45,18 @@ def summary(report: Report) -> Summary:
             "per_100k": found.rate * 1e5,
             "time_in_alert": found.time_cap,
             "extrapolated": found.extrapolated,
+            "supported": found.supported,
             "peaks_set_aside": found.set_aside,
         },
         "candidates": [_candidate(each) for each in found.candidates.values()],
-        "ceiling": found.ceiling and {**_candidate(found.ceiling), "part": found.ceiling_part},
+        "ceiling": found.ceiling
+        and {
+            **_candidate(found.ceiling),
+            "part": found.ceiling_part,
+            "always_alerting": found.ceiling.always_alerting,
+        },
+        "faults": [each and list(map(asdict, each)) for each in report.faults],
+        "missed": _missed(report),
         "metrics": asdict(report.metrics),
         "baselines": {name: asdict(each) for name, each in report.baselines.items()},
         "comparison": {
@@ -54,7 +65,11 @@ def summary(report: Report) -> Summary:
         },
         "audits": {name: asdict(report.audits[name]) if report.audits else None for name in AUDITS},
         "samples": _samples(report),
-        "policy": {"debounce": setup.debounce, "lead": found.lead},
+        "policy": {
+            "debounce": setup.debounce,
+            "lead": found.lead,
+            "tolerance": tolerance and tolerance / 1e9,
+        },
         "alerts": {"total": len(report.alerts), "highest": [_alert(report, e) for e in listed(report)]},
     }
 
@@ -84,8 +99,26 @@ def channel_name(report: Report, channel: int) -> str:
 
 def _candidate(candidate: Candidate) -> Summary:
     fields = asdict(candidate)
-    del fields["later"]["missed"], fields["whole"]["missed"]  # there may be thousands
+    for part in (fields["later"], fields["whole"]):
+        del part["missed"], part["false_fired"]  # there may be thousands
     return {"title": TITLES[candidate.name], **fields}
+
+
+def _note(report: Report, events: Mask) -> str | None:
+    """What the labels say of these of the events."""
+    known, notes = report.calibration.replay.events, report.setup.event_notes
+    ranges = zip(known.starts[events].tolist(), known.ends[events].tolist(), strict=True)
+    found = (note for start, end in ranges for at, note in notes.items() if note and start <= at <= end)
+    return "; ".join(dict.fromkeys(found)) or None
+
+
+def _missed(report: Report) -> list[Summary]:
+    events, first = report.calibration.replay.events, report.setup.first
+    missed = np.isin(events.starts, report.calibration.recommended.whole.missed[:LISTED])
+    return [
+        {"start": first + start, "end": first + end, "note": _note(report, events.starts == start)}
+        for start, end in zip(events.starts[missed].tolist(), events.ends[missed].tolist(), strict=True)
+    ]
 
 
 def _samples(report: Report) -> Summary:
@@ -106,8 +139,11 @@ def _samples(report: Report) -> Summary:
 
 def _alert(report: Report, alert: ReplayedAlert) -> Summary:
     times, first, sentence = report.series.timestamps, report.setup.first, report.setup.sentence
+    events = report.calibration.replay.events
+    near = alert.real & (events.opens <= alert.end) & (alert.fired <= events.closes)
     return {
         **asdict(alert),
+        "note": _note(report, near),
         "fired": first + alert.fired,
         "end": first + alert.end,
         "peak_sample": first + alert.peak_sample,

@@ -8,12 +8,13 @@ import numpy as np
 from offline_eval.audits import Finding, audit
 from offline_eval.baselines import baseline_scores
 from offline_eval.calibration import Calibration, Candidate, Policy, calibrate, runs
+from offline_eval.calibration.faults import Caught
+from offline_eval.calibration.outcome import Replay
 from offline_eval.metrics.events import ucr_top1
 from offline_eval.metrics.inputs import as_arrays, on_same_samples, paired
 from offline_eval.metrics.labels import Floats, Mask
 from offline_eval.metrics.point_adjusted import adjusted_point, point_adjusted_f1
 from offline_eval.metrics.ranking import Sweep
-from offline_eval.metrics.times import with_times
 from offline_eval.metrics.vus import vus, vus_window
 from offline_eval.report.alerts import Explain, ReplayedAlert, explained
 from offline_eval.series import Series
@@ -36,6 +37,9 @@ class Setup:
     explain: Explain | None = None
     sentence: Callable[[ReplayedAlert, float], str] | None = None  # for an alert at a threshold
     bands: Mapping[str, Floats] = field(default_factory=dict)  # "expected", "lower", "upper", as the values
+    # `faults.smallest_caught`, given all but its last two arguments
+    inject: Callable[[Replay, list[float]], list[list[Caught] | None]] | None = None
+    event_notes: Mapping[int, str] = field(default_factory=dict)  # by a sample of the event
     first: int = 0  # the index of the first sample, if the series is the end of a longer stream
     timezone: str = "UTC"  # in which to show times
     notes: tuple[str, ...] = ()
@@ -79,6 +83,7 @@ class Report:
     baselines: dict[str, Metrics]
     comparison: dict[str, Compared]
     audits: dict[str, Finding]
+    faults: list[list[Caught] | None]  # at the recommended threshold, and at the one in use if that differs
     config: str | None = None  # the lines that put the recommendation to work
 
     def __repr__(self) -> str:
@@ -120,9 +125,9 @@ def evaluate(series: Series, setup: Setup | None = None) -> Report:
     compared = on_same_samples({setup.detector: scores, **others}) if others else {}
     calibrations = {name: _calibrate(series, labels, compared[name], setup) for name in others}
     calibrations[setup.detector] = calibration
-    alerts = with_times(setup.policy, series.timestamps)(
-        scores, calibration.recommended.threshold, setup.debounce
-    )
+    thresholds = [each.threshold for each in (calibration.recommended, calibration.in_use) if each]
+    alerts = calibration.replay.alerts(scores, thresholds[0])
+    false = set(calibration.recommended.whole.false_fired)
     chance = point_adjusted_f1(labels, scores).random_f1 if measurable else None
     return Report(
         series=series,
@@ -130,7 +135,7 @@ def evaluate(series: Series, setup: Setup | None = None) -> Report:
         scores=scores,
         labels=labels,
         calibration=calibration,
-        alerts=explained(alerts, series.values, scores, labels, calibration.lead, setup.explain),
+        alerts=explained(alerts, series.values, scores, false, setup.explain),
         metrics=replace(_measure(series, labels, scores), point_adjusted_f1_random=chance),
         baselines={name: _measure(series, labels, each) for name, each in baselines.items()},
         comparison={
@@ -138,6 +143,7 @@ def evaluate(series: Series, setup: Setup | None = None) -> Report:
             for name, each in compared.items()
         },
         audits=audit(audited) if measurable else {},
+        faults=setup.inject(calibration.replay, list(dict.fromkeys(thresholds))) if setup.inject else [],
     )
 
 

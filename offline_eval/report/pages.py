@@ -9,16 +9,20 @@ from pathlib import Path
 from urllib.parse import quote
 
 import jinja2
-import numpy as np
 
 from offline_eval.audits.finding import counted
-from offline_eval.metrics.labels import event_ranges
 from offline_eval.report import wording
 from offline_eval.report.clock import Clock
-from offline_eval.report.document import LISTED, Summary, listed, summary
+from offline_eval.report.document import Summary, listed, summary
 from offline_eval.report.evaluation import Report
 from offline_eval.report.plots import plot_data
-from offline_eval.report.tables import candidate_table, comparison_table, overview_table
+from offline_eval.report.tables import (
+    candidate_table,
+    comparison_table,
+    fault_table,
+    overview_line,
+    overview_table,
+)
 
 POINTS_ALONE, POINTS_OF_MANY = 80_000, 24_000  # at 21 bytes each, beside 5 MB of script
 SCRIPT = "plotly.min.js"
@@ -34,38 +38,52 @@ def _templates() -> jinja2.Environment:
         lstrip_blocks=True,
     )
     environment.globals.update(
-        counted=counted, length=wording.length, level=wording.level, share=wording.share
+        counted=counted,
+        duration=wording.duration,
+        length=wording.length,
+        level=wording.level,
+        share=wording.share,
     )
     return environment
+
+
+def render(template: str, **content: object) -> str:
+    return _templates().get_template(template).render(content)
 
 
 def _script() -> str:
     return (files("plotly") / "package_data" / SCRIPT).read_text(encoding="utf-8")
 
 
-def html(report: Report) -> str:
-    """The `report` as one page that needs no other file and no network."""
-    return _page(report, summary(report), POINTS_ALONE, script=_script(), index=None)
+def html(report: Report, *, served: bool = False) -> str:
+    """The `report` as one page that needs no other file and no network.
+
+    A page that is `served` at a stream's `/report` can apply the threshold, and ask for another budget.
+    """
+    return _page(report, summary(report), POINTS_ALONE, script=_script(), index=None, served=served)
 
 
-def _page(report: Report, document: Summary, points: int, script: str | None, index: str | None) -> str:
-    starts, ends = event_ranges(report.labels)
-    missed = np.isin(starts, report.calibration.recommended.whole.missed)
-    return (
-        _templates()
-        .get_template("report.html")
-        .render(
-            document,
-            clock=Clock(report),
-            listed=listed(report),
-            missed=np.column_stack([starts, ends])[missed][:LISTED].tolist(),
-            split=report.calibration.split,
-            candidate_table=candidate_table(document),
-            comparison_table=comparison_table(document),
-            plots=plot_data(report, points),
-            script=script,
-            index=index,
-        )
+def _page(
+    report: Report,
+    document: Summary,
+    points: int,
+    script: str | None,
+    index: str | None,
+    served: bool = False,
+) -> str:
+    return render(
+        "report.html",
+        **document,
+        clock=Clock(report),
+        listed=listed(report),
+        split=report.calibration.split,
+        candidate_table=candidate_table(document),
+        fault_table=fault_table(document),
+        served=served,
+        comparison_table=comparison_table(document),
+        plots=plot_data(report, points),
+        script=script,
+        index=index,
     )
 
 
@@ -96,14 +114,12 @@ class Index:
         """Write the index, which also says why the `skipped` streams have no page."""
         if self._documents:
             (self._folder / SCRIPT).write_text(_script(), encoding="utf-8")
-        page = (
-            _templates()
-            .get_template("index.html")
-            .render(
-                table=overview_table(self._documents),
-                documents=self._documents,
-                links=self._links,
-                skipped=skipped,
-            )
+        page = render(
+            "index.html",
+            table=overview_table(self._documents),
+            line=overview_line(self._documents),
+            documents=self._documents,
+            links=self._links,
+            skipped=skipped,
         )
         self._path.write_text(page, encoding="utf-8")

@@ -51,7 +51,7 @@ def plot_data(report: Report, points: int) -> dict[str, Any]:
         "zone": clock.zone,
         "extent": clock.positions(clock.in_order(np.arange(size))[[0, -1]]).tolist(),
         "thinned": size > each,
-        "split": clock.positions([found.split]).item(),
+        "split": clock.positions([found.split]).item() if found.changes else None,
         "channels": [
             {"name": channel_name(report, channel), **line(column, channel)}
             for channel, column in zip(channels, columns, strict=True)
@@ -114,6 +114,6 @@ def _curves(report: Report) -> dict[str, Any] | None:
             **vars(each.point),
         }
         for each in (*found.candidates.values(), found.ceiling)
-        if each and np.isfinite(each.threshold)
+        if each and np.isfinite(each.threshold) and not (each is found.ceiling and each.always_alerting)
     ]
     return {name: column[finite].tolist() for name, column in vars(curves).items()} | {"marks": marks}

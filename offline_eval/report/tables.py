@@ -1,11 +1,14 @@
 """The tables that the terminal and the page share, as text."""
 
+from collections import Counter, defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
+from offline_eval.audits.finding import counted
+from offline_eval.calibration.faults import Caught
 from offline_eval.report.document import Summary
-from offline_eval.report.wording import amount, length, level, share
+from offline_eval.report.wording import amount, catch, length, level, share
 
 NOTHING = "-"
 URGENCY = {"bad": 3, "caution": 1}
@@ -18,7 +21,7 @@ class Table:
     styles: list[str]  # for each row: "chosen", "reference", a tone, or ""
 
 
-def _table(rows: Sequence[dict[str, str]], styles: list[str]) -> Table:
+def filled(rows: Sequence[dict[str, str]], styles: list[str]) -> Table:
     """A table of the columns that any row fills."""
     header = list(dict.fromkeys(column for row in rows for column, cell in row.items() if cell))
     return Table(header, [[row.get(column) or NOTHING for column in header] for row in rows], styles)
@@ -27,7 +30,7 @@ def _table(rows: Sequence[dict[str, str]], styles: list[str]) -> Table:
 def candidate_table(document: Summary) -> Table:
     candidates = sorted(document["candidates"], key=lambda each: -each["threshold"])
     styles = ["chosen" * (each["name"] == document["recommended"]["name"]) for each in candidates]
-    if document["ceiling"]:
+    if document["ceiling"] and not document["ceiling"].get("always_alerting"):
         candidates, styles = [*candidates, document["ceiling"]], [*styles, "reference"]
     lowest, interval = min(each["threshold"] for each in candidates), document["samples"]["seconds_apart"]
     labelled = document["recommended"]["whole"]["events"] > 0
@@ -50,7 +53,18 @@ def candidate_table(document: Summary) -> Table:
                 "F1": _figure(each["point"] and each["point"]["f1"]),
             }
         )
-    return _table(rows, styles)
+    return filled(rows, styles)
+
+
+def fault_table(document: Summary) -> Table:
+    """The smallest injected fault of each kind that is caught: as recommended, and as now if that differs."""
+    interval, rows = document["samples"]["seconds_apart"], defaultdict[str, dict[str, str]](dict)
+    for title, faults in zip(
+        ("Smallest caught", "With the threshold in use"), document.get("faults", ()), strict=False
+    ):
+        for each in faults or ():
+            rows[each["fault"]] |= {"Fault": each["fault"], title: catch(Caught(**each), interval)}
+    return filled(list(rows.values()), [""] * len(rows))
 
 
 def comparison_table(document: Summary) -> Table:
@@ -61,7 +75,23 @@ def comparison_table(document: Summary) -> Table:
         _measured(name, each["metrics"]) | _at_work(each["recommended"]) for name, each in detectors.items()
     ]
     rows += [_measured(f"baseline: {name}", metrics) for name, metrics in document["baselines"].items()]
-    return _table(rows, ["chosen", *[""] * (len(detectors) - 1), *["reference"] * len(document["baselines"])])
+    return filled(rows, ["chosen", *[""] * (len(detectors) - 1), *["reference"] * len(document["baselines"])])
+
+
+def overview_line(documents: Sequence[Summary]) -> str:
+    """The advice on many streams, in a few words."""
+    counts = Counter(_advice(each) for each in documents)
+    return f"{counted(len(documents), 'stream')}: " + ", ".join(
+        f"{text} ({n:,})" for text, n in counts.most_common()
+    )
+
+
+def _advice(document: Summary) -> str:
+    recommended = document["recommended"]
+    if not recommended.get("helps", True):
+        return "no threshold helps"
+    changes = recommended.get("changes", recommended["threshold"] != document["current_threshold"])
+    return "change the threshold" if changes else "keep the threshold"
 
 
 def overview_table(documents: Sequence[Summary]) -> Table:
@@ -74,6 +104,7 @@ def overview_table(documents: Sequence[Summary]) -> Table:
     rows = [
         {
             "Stream": each["stream"],
+            "Advice": _advice(each),
             "Recommended": f"{each['recommended']['threshold']:.12g}",
             "In use": "" if each["current_threshold"] is None else level(each["current_threshold"]),
             "False alerts": each["verdict"]["false_alerts"]["figure"],
@@ -87,7 +118,7 @@ def overview_table(documents: Sequence[Summary]) -> Table:
         }
         for each in ordered
     ]
-    return _table(rows, [("good", "caution", "caution", "bad")[min(urgency(each), 3)] for each in ordered])
+    return filled(rows, [("good", "caution", "caution", "bad")[min(urgency(each), 3)] for each in ordered])
 
 
 def _measured(name: str, metrics: dict[str, Any]) -> dict[str, str]:

@@ -7,11 +7,19 @@ from rich.text import Text
 
 from offline_eval.audits.finding import counted
 from offline_eval.report.document import Summary
-from offline_eval.report.tables import Table, candidate_table, comparison_table, overview_table
+from offline_eval.report.tables import (
+    Table,
+    candidate_table,
+    comparison_table,
+    fault_table,
+    overview_line,
+    overview_table,
+)
 
 STYLES = {"good": "green", "caution": "yellow", "bad": "red", "chosen": "bold", "reference": "dim"}
 STYLES |= {"sound": "green", "flawed": "yellow"}
 SHOWN = 40  # streams
+ANSWERS = ("false_alerts", "catches", "smallest_fault", "ceiling", "labels")
 PAGE_ONLY = ("By chance", "Delay", "VUS-ROC")
 
 
@@ -25,13 +33,14 @@ def print_summary(document: Summary, console: Console) -> None:
         _text(f"{document['stream']}: {document['detector']}, {samples['total']:,} samples ({unscored})")
     )
     console.print(Text(f"\n{verdict['headline']}.", "bold"), Text(verdict["reason"]), end="\n\n")
-    for key in ("false_alerts", "catches", "ceiling", "labels"):
-        answer = verdict[key]
+    for answer in filter(None, map(verdict.get, ANSWERS)):  # older documents lack some
         question = answer["question"] + ":" * (not answer["question"].endswith("?"))
         figure = Text(f"{answer['figure']}.", STYLES.get(answer["tone"], ""))
         console.print(Text(question, "bold"), figure, Text(answer["sentence"]))
     for note in verdict["notes"]:
         console.print(_text(f"Note: {note}"))
+    if (faults := fault_table(document)).rows:
+        _print_table(faults, console)
     console.print(f"\nCandidates, judged from sample {samples['split']:,} on:", highlight=False)
     _print_table(candidate_table(document), console)
     if document["baselines"] or document["comparison"]:
@@ -45,6 +54,7 @@ def print_summary(document: Summary, console: Console) -> None:
 def print_overview(document: Summary, console: Console) -> None:
     """A row for each of many streams, and their config lines if they are few."""
     streams, skipped, table = document["streams"], document["skipped"], overview_table(document["streams"])
+    console.print(Text(overview_line(streams), "bold"))
     _print_table(Table(table.header, table.rows[:SHOWN], table.styles[:SHOWN]), console)
     for name, reason in list(skipped.items())[:SHOWN]:
         console.print(_text(f"No report on {name}: {reason}"))
@@ -59,7 +69,8 @@ def print_overview(document: Summary, console: Console) -> None:
 
 
 def _print_config(documents: list[Summary], console: Console) -> None:
-    rules = [document["recommended"]["config"] for document in documents if document["recommended"]["config"]]
+    advice = (document["recommended"] for document in documents)
+    rules = [each["config"] for each in advice if each["config"] and each.get("changes", True)]
     if rules:
         console.print("\nFor the config file:\n")
         console.print(Text("\n".join(rules)), soft_wrap=True)

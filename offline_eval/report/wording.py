@@ -5,6 +5,7 @@ import math
 import numpy as np
 
 from offline_eval.calibration.budget import SECONDS
+from offline_eval.calibration.faults import Caught
 
 UNITS = ("year", "month", "week", "day", "hour", "minute", "second")
 
@@ -69,3 +70,15 @@ def share(value: float) -> str:
     ('0.012%', '50%')
     """
     return f"{amount(100 * value)}%"
+
+
+def catch(fault: Caught, interval: float | None) -> str:
+    """
+    >>> catch(Caught("Step up", 3, 1.234, 2), interval=60)
+    '1.2 (3 times the noise), after 2 minutes'
+    """
+    if fault.delay is None:
+        return "not caught"
+    size = f"{amount(fault.size)} times the noise" if fault.size else "caught"
+    size = f"{amount(fault.amount)} ({size})" if fault.amount else size
+    return f"{size}, {f'after {length(fault.delay, interval)}' if fault.delay else 'at once'}"

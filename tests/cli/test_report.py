@@ -156,7 +156,9 @@ def test_only_the_latest_generation_counts_with_the_marks_in_it(service):
         mark = {"start": start, "end": start, "label": label}
         assert service.request("PUT", service.path("twice", "/marks"), json=mark).ok
     document = report("--url", service.url, "--stream", "twice")
-    assert [document["samples"][key] for key in ("first", "total", "labelled")] == [3000, 6000, 2]
+    [end] = [alert["end"] for alert in service.alerts("twice") if alert["start"] == 8000]
+    marked = len(range(8000, end + 1)) + 1
+    assert [document["samples"][key] for key in ("first", "total", "labelled")] == [3000, 6000, marked]
     assert document["recommended"]["later"]["caught"] == 1
     assert {(7500, False), (8000, True)} <= {
         (each["fired"], each["real"]) for each in document["alerts"]["highest"]
@@ -209,3 +211,47 @@ def test_a_users_detector_is_reported_on_with_its_options(tmp_path):
     document = report(file, "--detector", "examples.robust_z:RobustZ", "--option", "window=20")
     assert [alert["fired"] for alert in document["alerts"]["highest"]][-1] == 1300
     assert tomllib.loads(document["recommended"]["config"])["rules"][0]["options"] == {"window": 20}
+
+
+def test_apply_changes_nothing_where_no_threshold_helps(service, tmp_path):
+    send(service, "blind", noise(spikes=[]))
+    log = saved(tmp_path / "log.csv", start=[2100, 5200], end=[2110, 5210], note=["<b>seal</b>", "bearing"])
+    options = ["--url", service.url, "--stream", "blind", "--labels", log, "--out", tmp_path / "r.html"]
+    document = report(*options, "--apply", "--budget", "1/100k")
+    assert document["verdict"]["headline"].startswith("No threshold helps")
+    assert document["recommended"]["threshold"] == service.stream("blind")["threshold"] == 1
+    assert service.stream("blind")["origins"]["threshold"] == "default"
+    assert [each["note"] for each in document["missed"]] == ["<b>seal</b>", "bearing"]
+    assert "&lt;b&gt;seal" in (tmp_path / "r.html").read_text(encoding="utf-8")
+
+
+def test_a_column_of_zeros_keeps_its_threshold(tmp_path):
+    file = saved(tmp_path / "a.csv", value=np.zeros(3000))
+    for budget in ([], ["--budget", "1 per 1000 samples"]):
+        assert report(file, *budget)["verdict"]["headline"] == "Keep the threshold at 1"
+
+
+def test_a_higher_threshold_is_shown_with_the_faults_that_it_gives_up(service):
+    send(service, "duller", noise(spikes=[]))
+    assert service.put("duller", threshold=1.05).ok
+    document = report("--url", service.url, "--stream", "duller", "--budget", "1 per million samples")
+    recommended, in_use = ({each["fault"]: each["size"] for each in some} for some in document["faults"])
+    assert recommended["Step up"] > in_use["Step up"]
+    notes = " ".join(document["verdict"]["notes"])
+    assert "cannot support" in notes and "wins over the config file" in notes
+
+
+def test_a_mark_on_an_open_alert_follows_it_and_one_before_a_relearn_is_said_not_to_count(service):
+    values = noise(3000, [])
+    values[2500:2560] += 30
+    send(service, "followed", values[:2510])
+    start = service.alerts("followed")[-1]["start"]
+    mark = {"start": start, "end": 2509, "label": "real"}
+    assert service.request("PUT", service.path("followed", "/marks"), json=mark).ok
+    send(service, "followed", values[2510:])
+    [end] = [alert["end"] for alert in service.alerts("followed") if alert["start"] == start]
+    assert report("--url", service.url, "--stream", "followed")["samples"]["labelled"] == end - start + 1 > 30
+    assert service.request("POST", service.path("followed", "/relearn")).ok
+    send(service, "followed", noise(2000, []))
+    notes = report("--url", service.url, "--stream", "followed")["verdict"]["notes"]
+    assert "1 mark on earlier samples does not count here." in notes

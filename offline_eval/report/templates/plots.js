@@ -106,7 +106,7 @@ function drawTimeline(range) {
       type: "log", range: [Math.log10(data.threshold / 10), Math.log10(Math.min(peak * 1.5, TOP))],
     });
   }
-  if (data.split >= range[0] && data.split <= range[1]) {
+  if (data.split !== null && data.split >= range[0] && data.split <= range[1]) {
     const x = toAxis(data.split), y = 1 - gap / total;
     layout.shapes.push({ type: "line", x0: x, x1: x, yref: "paper", y0: 0, y1: y, line: { width: 1, dash: "dot" } });
     for (const [text, xanchor] of [[narrow ? "← chose " : "← chose the threshold ", "right"], [narrow ? " judges →" : " judges it →", "left"]]) {

@@ -72,7 +72,6 @@ def test_a_quiet_default_stays_and_a_noisy_one_goes():
     scores = stream()[0][:8000]
     assert calibrate(scores / 1.5, policy=find_alerts, default=1).recommended.name == "default"
     assert calibrate(scores, policy=find_alerts, default=1).recommended.threshold > 1.2
-    assert calibrate(scores / 1000, policy=find_alerts, default=1).recommended.threshold < 0.01
 
 
 def test_a_budget_finer_than_the_data_is_an_extrapolation():

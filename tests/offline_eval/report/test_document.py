@@ -1,13 +1,24 @@
 import io
 import json
+from pathlib import Path
 
 import numpy as np
 import pytest
 from rich.console import Console
 
 from offline_eval import Series, best_f1, roc_auc
-from offline_eval.report import Setup, as_json, evaluate, html, print_summary, summary
+from offline_eval.report import (
+    Setup,
+    as_json,
+    evaluate,
+    html,
+    overview,
+    print_overview,
+    print_summary,
+    summary,
+)
 from offline_eval.report.plots import plot_data
+from offline_eval.report.tables import candidate_table
 
 
 def noisy(size=6000, channels=1):
@@ -51,7 +62,7 @@ def test_four_tied_scores_get_a_report():
     series = Series("s", np.empty((4, 0)), labels=np.array([0, 1, 1, 0], bool), scores=np.full(4, 0.5))
     metrics = strict(series)["metrics"]
     assert (metrics["best_f1"], metrics["best_f1_threshold"], metrics["roc_auc"]) == (2 / 3, 0.5, 0.5)
-    assert "Set the threshold" in html(evaluate(series))
+    assert "No threshold helps" in html(evaluate(series))
 
 
 def test_infinite_scores_leave_the_json_strict():
@@ -110,8 +121,8 @@ def test_blame_is_the_detectors_own_or_else_comes_from_the_values(explain, blame
 def test_a_signal_that_changes_later_is_said_to_break_the_budget():
     values, scores, _ = noisy(30_000)
     scores[20_000:] *= 1.5
-    answer = strict(Series("s", values, scores=scores))["verdict"]["false_alerts"]
-    assert answer["tone"] == "caution"
+    answer = strict(Series("s", values, scores=scores), Setup(budget="10/100k"))["verdict"]["false_alerts"]
+    assert answer["tone"] == "bad"
     assert "over the budget" in answer["sentence"]
 
 
@@ -130,3 +141,27 @@ def test_an_event_missed_inside_an_open_alert_is_not_put_down_to_a_high_threshol
     notes = " ".join(document["verdict"]["notes"])
     assert "1 missed event began while an alert was open already" in notes
     assert "raised the threshold" not in notes
+
+
+def test_a_ceiling_that_is_always_in_alert_is_not_shown_as_a_goal():
+    scores, labels = np.random.default_rng(1).random(20_000), np.arange(20_000) % 5000 > 3000
+    document = strict(Series("s", np.empty((20_000, 0)), labels=labels, scores=scores))
+    assert document["verdict"]["ceiling"]["figure"] == "None to aim for"
+    assert "reference" not in candidate_table(document).styles
+
+
+def test_the_json_of_the_first_release_can_still_be_printed_and_keeps_its_keys():
+    old = json.loads(Path(__file__).with_name("format-1.json").read_text())
+    printed = io.StringIO()
+    print_summary(old, Console(file=printed))
+    print_overview(overview([old, old], {}), Console(file=printed))
+    assert old["verdict"]["headline"] in printed.getvalue()
+
+    def lost(old, new):
+        if isinstance(old, list) and old:
+            return lost(old[0], new[0])
+        keys = old if isinstance(old, dict) else ()
+        return [each for key in keys for each in (lost(old[key], new[key]) if key in new else [key])]
+
+    values, scores, labels = noisy()
+    assert lost(old, strict(Series("s", values, labels=labels, scores=scores))) == []

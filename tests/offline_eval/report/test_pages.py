@@ -6,7 +6,7 @@ import pytest
 
 from offline_eval import Series
 from offline_eval.report import Index, Setup, evaluate, html, summary
-from tests.serving import wait_until
+from tests.serving import Served, wait_until
 
 HOSTILE = '</script><img src=x onerror="throw 1"><b>'
 SIZE, SPIKE = 300_000, 250_001
@@ -14,18 +14,21 @@ SIZE, SPIKE = 300_000, 250_001
 
 @pytest.fixture(scope="module")
 def opened(program):
-    """Opens a file with no network, in a zone far from the data's, and fails on any error or request."""
+    """Opens a file offline, or a URL, in a zone far from the data's. Any error or other request fails."""
     from playwright.sync_api import sync_playwright
 
     @contextmanager
     def page_of(path):
-        with browser.new_context(offline=True, timezone_id="Asia/Tokyo") as context:
+        with browser.new_context(offline=not isinstance(path, str), timezone_id="Asia/Tokyo") as context:
             page, problems = context.new_page(), []
+            address, allowed = (
+                (path, path.partition("/v1/")[0]) if isinstance(path, str) else (path.as_uri(), "file:")
+            )
             page.on("pageerror", problems.append)
             page.on(
-                "request", lambda request: request.url.startswith("file:") or problems.append(request.url)
+                "request", lambda request: request.url.startswith(allowed) or problems.append(request.url)
             )
-            page.goto(path.as_uri())
+            page.goto(address, timeout=120_000)
             yield page
             assert not problems
 
@@ -102,3 +105,26 @@ def test_the_pages_of_many_streams_share_one_script(opened, tmp_path):
         assert page.inner_text(".subject") == "../../x"
         page.get_by_text("All streams").click()
         page.wait_for_selector("#search")
+
+
+def test_the_served_page_shows_the_band_takes_a_budget_applies_it_and_links_back(opened, tmp_path):
+    name, values = f"a/b?{HOSTILE}", np.random.default_rng(0).normal(size=6000)
+    values[5000] = 12
+    with Served(tmp_path, "--detector", "spc") as service:
+        assert service.put(name, threshold=2).ok and service.post(name, values).ok
+        service.settled(name)
+        with opened(service.url + service.path(name, "/report")) as page:
+            page.set_default_timeout(120_000)
+            page.wait_for_selector("#timeline .legend >> text=Expected range")
+            assert page.inner_text("h1") == "Keep the threshold at 2"
+            assert page.inner_text(".sentence").startswith("12, where -")
+            assert not page.locator("#apply").count()
+            page.fill("[name=budget]", "1 per 1000 samples")
+            page.click("text=Update the report")
+            page.click("#apply")
+            page.wait_for_selector("text=The threshold is now")
+            assert page.inner_text("h1") == f"Set the threshold to {service.stream(name)['threshold']}"
+            back = page.get_by_text("Back to the stream").evaluate(
+                "a => [a.pathname, new URL(a).searchParams.get('stream')]"
+            )
+            assert back == ["/", name]
