@@ -21,12 +21,15 @@ if TYPE_CHECKING:
 
     Findings = dict[str, Finding]
 
+SHOWN = 20  # series; a longer table would push the summary off the screen
+
 
 @click.command()
 @click.argument("path")
 @click.option("--detector", metavar="NAME", help=f"Shift the labels under its scores: {DETECTORS}.")
 @detector_options
 @train_option
+@click.option("--details", is_flag=True, help="Print a row for each series after the summary.")
 @json_option
 @jobs_option
 @reading_options
@@ -35,6 +38,7 @@ def audit(
     detector: str | None,
     options: dict[str, Any],
     train: int | str | None,
+    details: bool,
     json_path: str | None,
     jobs: int | None,
     reading: ReadOptions,
@@ -46,32 +50,39 @@ def audit(
     """
     from monitor.reporting.running import named
     from offline_eval.audits import audit_dataset
-    from offline_eval.parallel import each_entry
     from offline_eval.readers import find
 
-    attempt = partial(_attempt, detectors=named([detector] if detector else [], options), train=train)
+    detectors = named([detector] if detector else [], options)
     entries = find(path, reading)
     refuse_to_overwrite((entry.file.path for entry in entries), json_path)
-    audited: list[tuple[str, Findings]] = []
-    skipped: list[tuple[str, str]] = []
-    with progress(len(entries)) as advance:
-        for entry, result in zip(entries, each_entry(attempt, entries, jobs), strict=True):
-            if isinstance(result, str):
-                skipped.append((entry.name, result))
-            else:
-                audited.append((entry.name, result))
-            advance()
-    for name, reason in skipped:
+    audited, skipped = audit_each(entries, detectors, train, jobs)
+    for name, reason in skipped.items():
         click.echo(f"Not audited: {name}: {reason}", err=True)
     if not audited:
         raise ValueError(f"{path} has no series that can be audited")
-    overall = audited[0][1] if len(audited) == 1 else audit_dataset([findings for _, findings in audited])
+    overall = next(iter(audited.values())) if len(audited) == 1 else audit_dataset([*audited.values()])
     if json_path:
-        series = [{"name": name, "audits": findings} for name, findings in audited]
-        left_out = [{"name": name, "reason": reason} for name, reason in skipped]
+        series = [{"name": name, "audits": findings} for name, findings in audited.items()]
+        left_out = [{"name": name, "reason": reason} for name, reason in skipped.items()]
         write_json(json_path, {"version": 1, "audits": overall, "series": series, "skipped": left_out})
     if json_path != "-":
-        _show(audited, overall)
+        _show(audited, overall, details)
+
+
+def audit_each(
+    entries: list[Entry], detectors: tuple[Named, ...], train: int | str | None, jobs: int | None
+) -> tuple[dict[str, Findings], dict[str, str]]:
+    """The findings on each series, and the reason for each that has none."""
+    from offline_eval.parallel import each_entry
+
+    results = {}
+    with progress(len(entries)) as advance:
+        attempts = each_entry(partial(_attempt, detectors=detectors, train=train), entries, jobs)
+        for entry, result in zip(entries, attempts, strict=True):
+            results[entry.name] = result
+            advance()
+    skipped = {name: result for name, result in results.items() if isinstance(result, str)}
+    return {name: result for name, result in results.items() if not isinstance(result, str)}, skipped
 
 
 def _attempt(entry: Entry, detectors: tuple[Named, ...], train: int | str | None) -> Findings | str:
@@ -90,22 +101,25 @@ def _attempt(entry: Entry, detectors: tuple[Named, ...], train: int | str | None
         return cause(error)
 
 
-def _show(audited: list[tuple[str, Findings]], overall: Findings) -> None:
-    if len(audited) == 1:
-        click.echo(f"{audited[0][0]}\n")
-    else:
+def _show(audited: dict[str, Findings], overall: Findings, details: bool) -> None:
+    click.echo(f"{next(iter(audited)) if len(audited) == 1 else f'{len(audited):,} series'}\n")
+    for finding in overall.values():
+        click.secho(f"{finding.title}: {finding.verdict}", bold=True)
+        click.echo(textwrap.fill(finding.sentence, 100, initial_indent="  ", subsequent_indent="  "))
+    if details or 1 < len(audited) <= SHOWN:
         header = (
-            "Series",
             "Events found\nby one line",
             "Labelled\nanomalous",
             "AUC moved\nby a shift",
             "AUC of a\nrising score",
         )
-        print_table(header, ([name, *map(_cell, findings, findings.values())] for name, findings in audited))
-        click.echo("* marks a flaw.\n")
-    for finding in overall.values():
-        click.secho(f"{finding.title}: {finding.verdict}", bold=True)
-        click.echo(textwrap.fill(finding.sentence, 100, initial_indent="  ", subsequent_indent="  "))
+        click.echo()
+        print_table(
+            ("Series", *header), ([name, *map(_cell, each, each.values())] for name, each in audited.items())
+        )
+        click.echo("* marks a flaw.")
+    elif len(audited) > 1:
+        click.echo("\nFor a row for each series, add --details")
 
 
 def _cell(key: str, finding: Finding) -> str:

@@ -9,7 +9,9 @@ import numpy as np
 from offline_eval.metrics.events import TOLERANCE, Alert, event_metrics, in_alert, ucr_top1
 from offline_eval.metrics.incidents import incident_f1
 from offline_eval.metrics.labels import Floats, Mask, event_ranges
+from offline_eval.metrics.nab import nab_score
 from offline_eval.metrics.point_adjusted import adjusted_point
+from offline_eval.metrics.ranges import affiliation_f1, range_f1
 from offline_eval.metrics.ranking import Sweep
 from offline_eval.metrics.vus import vus, vus_window
 from offline_eval.series import Series
@@ -51,6 +53,9 @@ class Row:
     incidents_in_time: int | None = None
     alerts_near_no_incident: int | None = None
     weeks: float | None = None
+    affiliation_f1: float | None = None  # of the samples in alert
+    range_f1: float | None = None
+    nab_points: float | None = None  # in NAB's standard profile, up to 2 for each window
     error: str | None = None
 
 
@@ -78,7 +83,7 @@ def alert_figures(series: Series, labels: Mask, judged: Mask, alerts: Sequence[A
     events = event_metrics(labels, alerts, judged=judged)
     alerting = in_alert(alerts, len(labels)) & judged
     blames = _blames(series, labels, alerts)
-    figures = {
+    figures: dict[str, Any] = {
         "events": events.events,
         "caught": events.caught,
         "caught_by_chance": events.caught_by_chance,
@@ -89,6 +94,13 @@ def alert_figures(series: Series, labels: Mask, judged: Mask, alerts: Sequence[A
         "blamed": len(blames),
         "blamed_rightly": sum(blames),
     }
+    if 0 < labels[judged].mean() < 1:
+        figures |= {
+            each.__name__: each(labels[judged], alerting[judged]) for each in (affiliation_f1, range_f1)
+        }
+    if series.dataset == "NAB":
+        fired = np.isin(np.arange(len(labels)), [alert.fired for alert in alerts])
+        figures["nab_points"] = nab_score(labels, fired).points()
     if series.timestamps is None:
         return figures
     found = incident_f1(labels, alerts, series.timestamps, train=int(np.argmax(judged)))

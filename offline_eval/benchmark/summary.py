@@ -1,19 +1,50 @@
 """Rows pooled by data set, or by source within it."""
 
 from collections import defaultdict
-from collections.abc import Iterable
-from dataclasses import dataclass, replace
-from statistics import fmean
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, fields, replace
 from typing import Any, get_args
 
 from offline_eval.benchmark.figures import Row, View
 
-MEANS = ("roc_auc", "pr_auc", "best_f1", "point_adjusted_f1", "vus_pr", "vus_roc", "top1")
+RANKING = ("roc_auc", "pr_auc", "best_f1", "point_adjusted_f1", "vus_pr", "vus_roc", "top1")
+# Figures that are pooled over series, each as a row's share of a numerator and a denominator.
+RATIOS: dict[str, tuple[str, Callable[[Any], tuple[float, float]]]] = {  # with the field that a row must have
+    "false_per_100k": ("events", lambda r: (100_000 * r.false_alerts, r.samples)),
+    "alert_f1": (
+        "events",
+        lambda r: (
+            2 * r.anomalous_in_alert,
+            r.anomalous + r.anomalous_in_alert + r.normal_in_alert * (r.events > 0),
+        ),
+    ),
+    "false_alarm_rate": (
+        "events",
+        lambda r: (r.normal_in_alert, r.samples - r.anomalous) if r.events else (0, 0),
+    ),
+    "blame": ("events", lambda r: (r.blamed_rightly, r.blamed)),
+    "nab_score": ("nab_points", lambda r: (100 * r.nab_points, 2 * r.events)),
+    "incident_f1": (
+        "incidents",
+        lambda r: (2 * r.incidents_caught, r.incidents + r.incidents_caught + r.alerts_near_no_incident),
+    ),
+    "false_per_week": ("incidents", lambda r: (r.alerts_near_no_incident, r.weeks)),
+    "normal_time_in_alert": ("incidents", lambda r: (r.normal_in_alert, r.samples - r.anomalous)),
+}
+TOTALS = (
+    "events",
+    "caught",
+    "caught_by_chance",
+    "false_alerts",
+    "incidents",
+    "incidents_caught",
+    "incidents_in_time",
+)
 # The figures by which each data set is known, the first of them foremost.
 HEADLINES = {
     "UCR": ("top1",),
     "TSB-AD": ("vus_pr",),
-    "NAB": ("caught", "false_alerts"),
+    "NAB": ("nab_score", "caught", "false_alerts"),
     "SKAB": ("alert_f1", "false_alarm_rate"),
     "SMD": ("pr_auc", "best_f1", "blame"),
 }
@@ -51,74 +82,52 @@ class Summary:
     incidents_in_time: int | None = None
     false_per_week: float | None = None
     normal_time_in_alert: float | None = None
+    affiliation_f1: float | None = None  # means over series, of the samples in alert
+    range_f1: float | None = None
+    nab_score: float | None = None  # the standard profile, at the detector's own threshold
 
     @property
     def headline(self) -> tuple[str, ...]:
         """The names of the data set's own figures."""
-        return HEADLINES.get(self.dataset or "", ("vus_pr",) if self.incidents is None else INCIDENTS)
+        names = HEADLINES.get(self.dataset or "", INCIDENTS)
+        return ("vus_pr",) if getattr(self, names[0]) is None else names
 
 
 def summarise(rows: Iterable[Row], *, by_source: bool = False) -> list[Summary]:
     """Of the `rows`, a summary for each view, detector and data set (or source), causal figures first."""
     groups = defaultdict(list)
-    for row in _with_failed_views(list(rows)):
+    for row in with_failed_views(list(rows)):
         if row.detector is not None and row.view is not None:
             groups[row.dataset, row.source if by_source else None, row.detector, row.view].append(row)
     summaries = [_pooled(*key, group) for key, group in groups.items()]
     return sorted(summaries, key=lambda s: (s.dataset or "", s.source or "", get_args(View).index(s.view)))
 
 
-def _with_failed_views(rows: list[Row]) -> list[Row]:
+def with_failed_views(rows: list[Row]) -> list[Row]:
     """A failure leaves one row. It counts against the located figures too, if the detector has any."""
     locating = {row.detector for row in rows if row.view == "located"}
     failed = [row for row in rows if row.error and row.view == "causal" and row.detector in locating]
     return rows + [replace(row, view="located") for row in failed]
 
 
+def parts(figure: str, row: Row) -> tuple[float, float] | None:
+    """What a row adds to a figure's numerator and denominator. One that is not in `RATIOS` is a mean."""
+    needed, shares = RATIOS.get(figure, (figure, lambda row: (getattr(row, figure), 1)))
+    return None if getattr(row, needed) is None else shares(row)
+
+
 def _pooled(dataset: str | None, source: str | None, detector: str, view: View, rows: list[Row]) -> Summary:
-    means: dict[str, Any] = {name: _mean([getattr(row, name) for row in rows]) for name in MEANS}
-    summary = Summary(
-        dataset, source, detector, view, len(rows), sum(bool(row.error) for row in rows), **means
+    """A failure counts as catching nothing, but only for figures that the detector has elsewhere."""
+    figures: dict[str, Any] = dict.fromkeys(field.name for field in fields(Summary)[6:])
+    alerting = any(row.events is not None and not row.error for row in rows)
+    for name in figures if alerting else RANKING:
+        if name in TOTALS:
+            counts = [count for row in rows if (count := getattr(row, name)) is not None]
+            figures[name] = sum(counts) if counts else None
+        else:
+            shares = [each for row in rows if (each := parts(name, row))]
+            whole = sum(whole for _, whole in shares)
+            figures[name] = sum(part for part, _ in shares) / whole if whole else None
+    return Summary(
+        dataset, source, detector, view, len(rows), sum(bool(row.error) for row in rows), **figures
     )
-    if all(row.error or row.events is None for row in rows):
-        return summary
-
-    def total(name: str, among: list[Row] = rows) -> int:
-        return sum(getattr(row, name) or 0 for row in among)
-
-    eventful = [row for row in rows if row.events]
-    anomalous, hits = total("anomalous"), total("anomalous_in_alert")
-    false = total("normal_in_alert", eventful)
-    summary = replace(
-        summary,
-        events=total("events"),
-        caught=total("caught"),
-        caught_by_chance=total("caught_by_chance"),
-        false_alerts=total("false_alerts"),
-        false_per_100k=_ratio(100_000 * total("false_alerts"), total("samples")),
-        alert_f1=_ratio(2 * hits, anomalous + hits + false),
-        false_alarm_rate=_ratio(false, total("samples", eventful) - anomalous),
-        blame=_ratio(total("blamed_rightly"), total("blamed")),
-    )
-    if not (timed := [row for row in rows if row.incidents is not None]):
-        return summary
-    incidents, caught, stray = map(total, ("incidents", "incidents_caught", "alerts_near_no_incident"))
-    normal = total("samples", timed) - total("anomalous", timed)
-    return replace(
-        summary,
-        incident_f1=_ratio(2 * caught, incidents + caught + stray),
-        incidents=incidents,
-        incidents_caught=caught,
-        incidents_in_time=total("incidents_in_time"),
-        false_per_week=_ratio(stray, total("weeks")),
-        normal_time_in_alert=_ratio(total("normal_in_alert", timed), normal),
-    )
-
-
-def _mean(figures: list[float | None]) -> float | None:
-    defined = [figure for figure in figures if figure is not None]
-    return fmean(defined) if defined else None
-
-
-def _ratio(part: int, whole: int) -> float | None:
-    return part / whole if whole else None

@@ -34,9 +34,12 @@ class NabScore:
     def low_false_negatives(self) -> float:
         return self._normalised(false=0.11, missed=2)
 
+    def points(self, false: float = 0.11, missed: float = 1) -> float:
+        """The gain over no detections, with these weights for a false detection and a missed window."""
+        return self.credit + missed * self.caught - false * self.penalty
+
     def _normalised(self, false: float, missed: float) -> float:
-        gain = self.credit + missed * self.caught - false * self.penalty
-        return 100 * gain / ((1 + missed) * self.windows) if self.windows else np.nan
+        return 100 * self.points(false, missed) / ((1 + missed) * self.windows) if self.windows else np.nan
 
     def __add__(self, other: Self) -> Self:
         return type(self)(*(a + b for a, b in zip(astuple(self), astuple(other), strict=True)))

@@ -154,8 +154,19 @@ def test_an_option_goes_to_the_detectors_that_have_it(folder):
     ("size", "minutes", "options", "judged"),
     [(2500, 60, [], 2500 - 168), (2500, 1, ["--train", "10h"], 2500 - 600), (600, 1, [], 300)],
 )
-def test_the_warm_up_is_the_services(folder, size, minutes, options, judged):
+def test_the_warm_up_is_the_services(folder, caplog, size, minutes, options, judged):
     result = monitor("benchmark", timed_file(folder / "t.csv", size, minutes), "--detector", "spc", *options)
     assert "Incident F1" in result.stdout
+    assert ("its warm-up is 300" in caplog.text) == (size == 600)
     with (folder.parent / "benchmark.csv").open() as file:
         assert int(next(csv.DictReader(file))["samples"]) == judged
+
+
+def test_benchmark_prints_a_short_summary_and_writes_a_page(folder):
+    options = ["--detector", "spc", "--out", "rows.tsv", "--out", "page.html"]
+    short, full = (monitor("benchmark", folder, *options, *more).stdout for more in ([], ["--details"]))
+    assert len(short.splitlines()) < 30
+    assert "95% interval" in short and "Range" not in short and "Range" in full
+    page = (folder.parent / "page.html").read_text(encoding="utf-8")
+    assert all(part in page for part in ("Critical-difference plot", "Triviality", "spc (causal)"))
+    assert (folder.parent / "rows.tsv").exists() and not (folder.parent / "benchmark.csv").exists()
