@@ -46,9 +46,10 @@ async def route(request: web.Request, handler: Handler) -> web.StreamResponse:
             plain_post = request.match_info.handler is api.post_samples and not request.query_string
             if plain_post and len(body) <= SMALL:
                 run = json_samples.decode(name, body)
-                outcome, position = await node.batcher.submit(number, run)
-                if outcome:
-                    return reply(api.receipt(run, outcome, position))
+                if not run.channel_names:  # or only its owner can put the channels in their order
+                    outcome, position = await node.batcher.submit(number, run)
+                    if outcome:
+                        return reply(api.receipt(run, outcome, position))
             return await _ask_owner(request, handler, number)
         if path in (*LISTS, "/v1/status") and not request.match_info.http_exception:
             return reply(await node.calls.read(read_query(request, LISTS[path]) if path in LISTS else None))
@@ -68,6 +69,7 @@ async def _ask_owner(request: web.Request, handler: Handler, number: int) -> web
     async def relay(address: str) -> web.StreamResponse:
         path, reads = request.rel_url.raw_path_qs, request.method in ("GET", "HEAD")
         body = await request.read()
+        peers.forwarded += 1
         status, headers, body = await peers.send(address, [number], request.method, path, body, reads)
         return web.Response(
             status=status, body=body, headers={k: headers[k] for k in RELAYED if k in headers}

@@ -1,8 +1,10 @@
 """Requests that span partitions: each owner answers for its share, and the answers are joined."""
 
 import asyncio
+import time
 from collections.abc import Callable
 from contextlib import ExitStack
+from functools import partial
 from typing import Any
 
 import msgspec
@@ -13,9 +15,10 @@ from monitor.cluster.peers import HERE, Peers
 from monitor.engine.admission import Outcome
 from monitor.engine.admission_state import TIMED
 from monitor.engine.batch import Batch
-from monitor.service import status, views
+from monitor.service import questions, status, views
 from monitor.service.listing import AlertsQuery, StreamsQuery
 from monitor.service.node import Node
+from monitor.service.questions import Question, Reply
 from monitor.shard.errors import UnavailableError, UnconfirmedError
 from monitor.shard.shard import Shard
 from monitor.storage.codec import decode, encode
@@ -24,11 +27,12 @@ PATH = "/cluster/call"
 
 
 class Call(msgspec.Struct):
-    """For some partitions: batches to write, a list, or with none of those their status."""
+    """For some partitions: batches to write, a question, a list, or with none of those their status."""
 
     partitions: list[int]
     batches: list[Batch] = []  # one for each partition
     posts: bool = False  # whether the one batch is of JSON posts
+    question: Question | None = None
     streams: StreamsQuery | None = None
     alerts: AlertsQuery | None = None
 
@@ -36,6 +40,7 @@ class Call(msgspec.Struct):
 class Answer(msgspec.Struct):
     outcomes: dict[int, Outcome] = {}
     page: dict[str, Any] = {}
+    replies: list[Reply] = []
 
 
 def _all(results: list[Any], repeatable: bool) -> list[Any]:
@@ -60,6 +65,9 @@ class Calls:
         """This node's share."""
         with ExitStack() as stack:
             shards = [stack.enter_context(self._held(number).serving()) for number in call.partitions]
+            if call.question:
+                answering = map(partial(questions.answer, call.question), call.partitions, shards)
+                return Answer(replies=await asyncio.gather(*answering))
             if not call.batches:
                 return Answer(page=await asyncio.to_thread(self._read, shards, call.streams or call.alerts))
             self._node.require_room()
@@ -74,19 +82,30 @@ class Calls:
     def _read(self, shards: list[Shard], query: StreamsQuery | AlertsQuery | None) -> dict[str, Any]:
         return views.page(shards, views.from_start(query)) if query else status.status(self._node, shards)
 
+    async def _call(
+        self, call_for: Callable[[list[int]], Call], repeatable: bool, address: str, share: list[int]
+    ) -> Answer:
+        call = call_for(share)
+        if address == HERE:
+            return await self.answer(call)
+        self._peers.forwarded += call.question is None
+        reply = await self._peers.send(address, share, "POST", PATH, encode(call), repeatable)
+        if reply.status != 200:
+            kind = UnconfirmedError if reply.status >= 500 and reply.status != 503 else UnavailableError
+            raise kind(f"the node {address} says: {reply.error}")
+        return decode(reply.body, Answer)
+
     async def _ask(
         self, partitions: list[int], call_for: Callable[[list[int]], Call], repeatable: bool
     ) -> list[Answer]:
-        async def ask(address: str, share: list[int]) -> Answer:
-            if address == HERE:
-                return await self.answer(call_for(share))
-            reply = await self._peers.send(address, share, "POST", PATH, encode(call_for(share)), repeatable)
-            if reply.status != 200:
-                kind = UnconfirmedError if reply.status >= 500 and reply.status != 503 else UnavailableError
-                raise kind(f"the node {address} says: {reply.error}")
-            return decode(reply.body, Answer)
+        return _all(await self._peers.ask(partitions, partial(self._call, call_for, repeatable)), repeatable)
 
-        return _all(await self._peers.ask(partitions, ask), repeatable)
+    async def put(self, question: Question, partitions: list[int], patient: bool) -> list[Reply]:
+        call = partial(self._call, partial(Call, question=question), True)
+        answers = await self._peers.ask(partitions, call, 0 if patient else time.monotonic())
+        if not patient:
+            answers = [each for each in answers if not isinstance(each, UnavailableError | UnconfirmedError)]
+        return [reply for answer in _all(answers, True) for reply in answer.replies]
 
     async def write(self, batch: Batch) -> Outcome:
         parts = routing.split(batch, self._peers.partitions)

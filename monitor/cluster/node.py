@@ -4,7 +4,6 @@ import asyncio
 import functools
 import logging
 import shutil
-import socket
 import time
 import uuid
 from collections.abc import Callable
@@ -32,6 +31,7 @@ from monitor.engine.batch import Batch
 from monitor.engine.settings import Rules
 from monitor.service.config import Config
 from monitor.service.node import Node
+from monitor.service.questions import Question, Reply
 from monitor.shard.shard import Shard
 from monitor.storage.folder import Folder
 from monitor.storage.store import LOG
@@ -73,17 +73,15 @@ class ClusterNode(Node):
         (self.folder / POINTER).touch(0o600)  # the URI may hold a key
         (self.folder / POINTER).write_text(self._uri, "utf-8")
 
-    async def start(self, port: int) -> None:
+    async def start(self) -> None:
         partition_of("", self.partitions)  # compiles its kernel
-        host = socket.getfqdn() if self.config.host in ("0.0.0.0", "::") else self.config.host
-        address = self.config.advertise or f"http://{f'[{host}]' if ':' in host else host}:{port}"
         is_here, token = lambda number: number in self._served, lambda: self.config.token
         self.peers = Peers(self.kafka, self.partitions, is_here, token, self.note_interruption)
         self.calls = Calls(self, self.peers, self.held)
         self.batcher = PostBatcher(self.calls.post)
         self._threads = ThreadPoolExecutor(2 * self.partitions, "partition")
         on_loop = asyncio.get_running_loop().call_soon_threadsafe
-        self._membership = Membership(self.kafka, address.rstrip("/"), lambda new: on_loop(self._begin, new))
+        self._membership = Membership(self.kafka, self.address, lambda new: on_loop(self._begin, new))
 
     def _agree_with_store(self, journal: str, partitions: int, has_checkpoints: bool) -> int:
         ours, theirs = Manifest(self.kafka.group, journal, partitions), self._store.manifest()
@@ -215,6 +213,9 @@ class ClusterNode(Node):
 
     async def write(self, batch: Batch) -> Outcome:
         return await self.calls.write(batch)
+
+    async def ask(self, question: Question, partitions: list[int], patient: bool) -> list[Reply]:
+        return await self.calls.put(question, partitions, patient)
 
     def trouble(self) -> str | None:
         return self.peers.trouble() or super().trouble()

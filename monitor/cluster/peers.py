@@ -111,7 +111,7 @@ class Peers:
                     raise MovedError(f"partition {share[0]} has no owner just now")
                 return [await call(address, share)]
             except MovedError as error:
-                if time.monotonic() > deadline or self.trouble():
+                if time.monotonic() >= deadline or self.trouble():
                     return [UnavailableError(self.trouble() or str(error))]
             except Exception as error:
                 return [error]
@@ -133,7 +133,6 @@ class Peers:
         headers = {FORWARDED: self._kafka.group}
         if token := self._token():
             headers["Authorization"] = f"Bearer {token}"
-        self.forwarded += 1
         try:
             async with asyncio.timeout(None) as call:
                 self._calls[call] = address, share

@@ -5,6 +5,7 @@ import contextlib
 import logging
 import operator
 import shutil
+import socket
 from collections import Counter
 from collections.abc import Callable
 from functools import partial
@@ -12,11 +13,14 @@ from pathlib import Path
 
 import filelock
 
+from monitor.detectors.times import SECOND
 from monitor.engine.admission import Outcome
-from monitor.engine.admission_state import SECOND
 from monitor.engine.batch import Batch
 from monitor.engine.records import Tick
+from monitor.notify.notifier import Notifier
 from monitor.service.config import Config
+from monitor.service.questions import Question, Reply, answer
+from monitor.service.tracker import Tracker
 from monitor.shard.clock import Clock
 from monitor.shard.errors import UnavailableError
 from monitor.shard.shard import Shard, open_shard
@@ -36,12 +40,16 @@ class Node:
     def __init__(self, config: Config) -> None:
         self.config = config
         self.folder = Path(config.data_dir).resolve()
+        self.partitions = 1
         self.shards: dict[int, Shard] = {}
         self.directory: View | None = None  # numbers the streams, where one shard has them all for good
         self.disk_free = 0
         self.turned_away = 0  # requests answered with 503
         self.reloaded = True  # False after a configuration was refused
         self.clock = Clock()
+        self.address = ""  # its own URL, once it has a port
+        self.tracker = Tracker(self)
+        self.notifier = Notifier(self.tracker, self.clock)
         self._interrupted = self.clock.elapsed()  # from then on, every sample has been taken
         self._lock = filelock.FileLock(self.folder / "lock", timeout=0, thread_local=False)
 
@@ -58,8 +66,14 @@ class Node:
     def release_folder(self) -> None:
         self._lock.release()
 
-    async def start(self, port: int) -> None:
-        """Get ready for requests, which will come to `port`."""
+    def take_port(self, port: int) -> None:
+        host = socket.getfqdn() if self.config.host in ("0.0.0.0", "::") else self.config.host
+        self.address = (
+            self.config.advertise or f"http://{f'[{host}]' if ':' in host else host}:{port}"
+        ).rstrip("/")
+
+    async def start(self) -> None:
+        """Get ready for requests."""
         shard = await asyncio.to_thread(open_shard, self.folder, asyncio.get_running_loop(), self.clock)
         self.shards[0], self.directory = shard, shard.view
         await self.configure(self.config)
@@ -100,9 +114,13 @@ class Node:
         return sum(shard.backlog for shard in list(self.shards.values()))
 
     async def write(self, batch: Batch) -> Outcome:
-        """Store a batch of any streams, given by name or by their number in `catalog`."""
+        """Store a batch of any streams, given by name or by their number in `directory`."""
         self.require_room()
         return await self.shards[0].submit(batch)
+
+    async def ask(self, question: Question, partitions: list[int], patient: bool) -> list[Reply]:
+        """Each partition's reply. Unless `patient`, only of those that can be reached just now."""
+        return [await answer(question, number, self.shards[number]) for number in partitions]
 
     async def configure(self, config: Config) -> None:
         rules = config.engine_rules()
@@ -138,7 +156,10 @@ class Node:
                 raise UnavailableError("this stream's share of the backlog is full")
 
     async def run(self) -> None:
-        """Do the chores every second, until cancelled or until a shard's scoring crashes."""
+        """Until cancelled, or until a shard's scoring crashes."""
+        await asyncio.gather(self._maintain(), self.tracker.run())
+
+    async def _maintain(self) -> None:
         last = self.clock.now()
         self.note_interruption()
         while True:

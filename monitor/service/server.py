@@ -110,7 +110,8 @@ def run(
     with _bind(config) as listener, asyncio.Runner(loop_factory=_new_loop) as runner:
         limit_hoarding()
         precompile()
-        runner.run(node.start(listener.getsockname()[1]))
+        node.take_port(listener.getsockname()[1])
+        runner.run(node.start())
         gc.freeze()  # what is loaded by now stays, and need not be searched at every collection
         gc.set_threshold(*GC_THRESHOLDS)
         sys.setswitchinterval(SWITCH_INTERVAL)

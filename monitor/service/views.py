@@ -63,11 +63,3 @@ def page(shards: list[Shard], query: Query) -> Page:
         with suppress(UnknownStreamError):  # deleted meanwhile
             streams.append(view.describe(name) | ({"rank": -rank} if worst_first else {}))
     return {"streams": streams, "total": total}
-
-
-def list_streams(shards: list[Shard], search: str, worst_first: bool, start: int, limit: int) -> Page:
-    return page(shards, StreamsQuery(start, limit, search, "worst" if worst_first else "name"))
-
-
-def list_alerts(shards: list[Shard], stream: str | None, active: bool, start: int, limit: int) -> Page:
-    return page(shards, AlertsQuery(start, limit, stream=stream, active=active))

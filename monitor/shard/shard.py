@@ -84,7 +84,7 @@ class Shard:
         self._applying = threading.Lock()  # held by whoever changes or reads the catalog
         self._watchers: list[asyncio.Future[None]] = []
         self._roused = threading.Event()
-        self._clock, self._counts, self._retries = clock, Counts(), Retries()
+        self.clock, self._counts, self._retries = clock, Counts(), Retries()
 
         checkpoint, definitions = store.recover()
         self._archives = StoredArchives(store.streams)
@@ -248,13 +248,13 @@ class Shard:
             skipped["repeat"] -= len(outcome.late.runs) if outcome.late else 0  # that is not known yet
             self._counts.skipped.update(skipped)
             if skipped["limit"]:
-                self._counts.refused_at = self._clock.now() / SECOND
+                self._counts.refused_at = self.clock.now() / SECOND
         return outcome
 
     def _explain(self, record: Record, error: Exception) -> Exception:
         """A command may be refused. A batch holds many requests, and nothing in it can be their fault."""
         if isinstance(error, LimitError):
-            self._counts.refused_at = self._clock.now() / SECOND
+            self._counts.refused_at = self.clock.now() / SECOND
         if isinstance(error, ValueError | LookupError) and not isinstance(record, Batch):
             return error
         log.error("a record of the journal could not be applied", exc_info=error)
@@ -303,7 +303,7 @@ class Shard:
         failures = self.view.failures()
         records: list[Record] = [Relearn(stream.name) for stream, error in failures if error == LOST]
         failed = [stream.number for stream, error in failures if error != LOST]
-        if again := self._retries.due(failed, self._clock.elapsed()):
+        if again := self._retries.due(failed, self.clock.elapsed()):
             self._worker.retry(again)
         with self._applying, self._scorer.lock:
             return [*records, *due_chores(self._catalog, self._scorer, tick)]

@@ -6,14 +6,14 @@ from collections import Counter
 from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import dataclass, field
-from itertools import repeat
+from itertools import compress, repeat
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from monitor.alerts.episode import EPISODE
 from monitor.detectors.times import SECOND
-from monitor.engine.admission_state import ADMISSION
+from monitor.engine.admission_state import ADMISSION, SKEW
 from monitor.engine.catalog import Catalog
 from monitor.engine.counters import NEVER
 from monitor.engine.definition import Definition
@@ -24,6 +24,7 @@ from monitor.engine.rows import Numbers, Rows, with_fields
 from monitor.engine.scorer import Scorer
 from monitor.engine.settings import needs
 from monitor.engine.table import StreamTable
+from monitor.incidents import Changes, Cursor
 from monitor.jit.arrays import Flags, Floats, Ints, Records
 from monitor.shard.archives import StoredArchives
 from monitor.storage.alerts import AlertFilter
@@ -76,6 +77,7 @@ class Latest(NamedTuple):
     values: list[Floats]  # for each channel, the latest scored value and its band
     alert: Records  # its newest EPISODE, whose `above` is 0 if it has had none
     critical: Records  # and its newest critical one
+    away: Flags  # whether its values have stayed away since a critical alert, so that its page lasts
 
 
 def _rows(table: StreamTable, column: str, numbers: Numbers) -> Records:
@@ -181,9 +183,6 @@ class View:
         """A stream's logged rows with indices from `start` up to `stop`."""
         return self._store.log.read_stream(stream, start, stop)
 
-    def first_index(self, stream: Definition) -> int | None:
-        return self._store.log.first_index(stream)
-
     def describe(self, name: str) -> dict[str, Any]:
         """A stream as the API gives it."""
         with self._applying, self._scorer.lock:
@@ -226,6 +225,9 @@ class View:
         with self._applying:
             return list(self._catalog.numbers)
 
+    def all_names(self) -> set[str]:
+        return {*self.names(), *self._store.streams.all_names()}
+
     def archived(self, words: list[str], limit: int) -> tuple[list[str], int]:
         """The first names of the other streams that hold all `words`, and how many those are."""
         if not self._archives.count:
@@ -258,6 +260,25 @@ class View:
         number = None if name is None else self.find(name).number
         found, total = self._store.history(number, start, limit, wanted)
         return self.folder.complete(found, functools.cache(self.definition)), total
+
+    def changes(self, since: Cursor) -> Changes:
+        """The alerts and streams that a book of incidents lacks."""
+        return self._store.changes(since)
+
+    def current(self, names: list[str], now: int) -> list[str]:
+        """Those of the streams that have an open alert of the present, rather than of posted history."""
+        with self._applying, self._scorer.lock:
+            numbers = np.array(self.numbers(names), np.int32)
+            admitted = _rows(self._catalog.table, "admission", numbers)
+            progress, latest, away = (
+                _rows(self._scorer.table, c, numbers) for c in ("progress", "latest", "away")
+            )
+        caught_up = (progress["scored"] == admitted["samples"]) | (latest["end_at"] > now - SKEW)
+        alerting = admitted["live"] & caught_up & (latest["open"] | away["away"])
+        return list(compress(names, alerting | (admitted["silent_since"] > 0)))
+
+    def memos(self, prefix: str) -> dict[str, bytes]:
+        return {key: memo for key, memo in self._catalog.memos.items() if key.startswith(prefix)}
 
     def flush(self) -> None:
         """Let other processes see every alert so far."""
@@ -319,13 +340,14 @@ class View:
             shown = [
                 admitted.where(~admitted["admission"]["expired"])[:quiet],
                 admitted.where(admitted["admission"]["silent_since"] > 0),
-                scored.where(alerts["open"] | (alerts["end_at"] > since)),
+                scored.where(alerts["open"] | scored["away"]["away"] | (alerts["end_at"] > since)),
             ]
             both = [n for n in np.unique(np.concatenate(shown)).tolist() if n in admitted and n in scored]
             streams, wide = [self._catalog.definitions[number] for number in both], self._scorer.wide
             numbers = np.array(both, np.int32)
             rows = admitted.rows("admission", numbers)
             progress, alerts, critical = (scored.rows(c, numbers) for c in ("progress", "latest", "critical"))
+            away = scored.rows("away", numbers)["away"]
         firsts = np.column_stack([progress["value"], progress["band"]])[:, None]
         return Latest(
             streams,
@@ -337,4 +359,5 @@ class View:
             [wide.get(number, first) for number, first in zip(both, firsts, strict=True)],
             alerts,
             critical,
+            away,
         )

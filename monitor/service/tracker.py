@@ -1,0 +1,118 @@
+"""The incidents and mutes of the whole service. Every node of a cluster keeps them, from all partitions."""
+
+import asyncio
+import logging
+import time
+import uuid
+from typing import Protocol
+
+import msgspec
+
+from monitor.engine.records import LimitError, Memo, UnknownStreamError
+from monitor.incidents import Book, Incidents, Mute, Selector
+from monitor.service.questions import HOME, MUTES, Question, Reply
+from monitor.shard.errors import UnavailableError
+from monitor.shard.shard import Shard
+
+log = logging.getLogger(__name__)
+
+INTERVAL = 0.25  # seconds between looks for new alerts, at least
+REST = 15  # times as long as grouping them took, so that a storm of alerts does not slow the scoring
+MOST_MUTES = 1000
+
+
+class UnknownMuteError(UnknownStreamError):
+    def __init__(self, id_: str) -> None:
+        LookupError.__init__(self, f"there is no mute {id_!r}")
+
+
+class Service(Protocol):
+    partitions: int
+    shards: dict[int, Shard]
+
+    async def ask(self, question: Question, partitions: list[int], patient: bool) -> list[Reply]: ...
+
+
+class Tracker:
+    """`incidents` and `mutes` are replaced whole, and any thread may read them."""
+
+    def __init__(self, service: Service) -> None:
+        self._service, self._book, self._refreshing = service, Book(), asyncio.Lock()
+        self.incidents = Incidents.none()
+        self.mutes: list[Mute] = []
+        self.complete = False  # whether every partition answered the last time
+
+    async def _ask(self, question: Question, patient: bool = True) -> list[Reply]:
+        partitions = [HOME] if question.memo else list(range(self._service.partitions))
+        return await self._service.ask(question, partitions, patient)
+
+    async def run(self) -> None:
+        while True:
+            try:
+                took = await self.refresh()
+            except Exception:  # scoring goes on whatever happens here
+                log.exception("grouping alerts into incidents failed")
+                took = 1.0
+            await asyncio.sleep(max(INTERVAL, REST * took))
+
+    async def refresh(self) -> float:
+        """Catch up with the partitions that answer. Returns the seconds of CPU time that grouping took."""
+        async with self._refreshing:
+            cursors = {number: self._book.cursor(number) for number in range(self._service.partitions)}
+            replies = await self._ask(Question(cursors), patient=False)
+            took = await asyncio.to_thread(self._group, replies)
+            self.complete = len(replies) == len(cursors)
+            return took
+
+    def _group(self, replies: list[Reply]) -> float:
+        began, mutes = time.thread_time(), self.mutes
+        changed = [reply.changes and self._book.take(reply.partition, reply.changes) for reply in replies]
+        for reply in replies:
+            if reply.partition == HOME:
+                mutes = [msgspec.msgpack.decode(data, type=Mute) for data in reply.mutes]
+        if any(changed) or mutes != self.mutes:
+            self.incidents, self.mutes = self._book.incidents(mutes), mutes
+        return time.thread_time() - began
+
+    async def add_mute(self, mute: Mute) -> Mute:
+        """Returns it with its id. At the limit, the one that ended first makes room if it has ended."""
+        mute = msgspec.structs.replace(mute, id=uuid.uuid4().hex[:16])
+        memos: dict[str, bytes | None] = {MUTES + mute.id: msgspec.msgpack.encode(mute)}
+        if len(self.mutes) >= MOST_MUTES:
+            oldest = min(self.mutes, key=lambda each: each.end_time)
+            if oldest.end_time > time.time():
+                raise LimitError(f"there are {MOST_MUTES:,} mutes that have not ended: remove some")
+            memos[MUTES + oldest.id] = None
+        await self._ask(Question(memo=Memo(memos)))
+        await self.refresh()
+        return mute
+
+    async def remove_mute(self, id_: str) -> None:
+        await self.refresh()
+        if all(mute.id != id_ for mute in self.mutes):
+            raise UnknownMuteError(id_)
+        await self._ask(Question(memo=Memo({MUTES + id_: None})))
+        await self.refresh()
+
+    async def accept(self, names: list[str]) -> None:
+        """Take what these streams do now as their new normal."""
+        await self._ask(Question(accept=names))
+
+    async def delete(self, selector: Selector) -> int:
+        """Returns how many streams it covered."""
+        return sum(len(reply.names) for reply in await self._ask(Question(delete=selector)))
+
+    async def current(self, names: list[str]) -> set[str]:
+        replies = await self._ask(Question(current=names), patient=False) if names else []
+        return {name for reply in replies for name in reply.names}
+
+    def _home(self) -> Shard:
+        if shard := self._service.shards.get(HOME):
+            return shard
+        raise UnavailableError("another node sends the notifications")
+
+    def memos(self, prefix: str) -> dict[str, bytes]:
+        return self._home().view.memos(prefix)
+
+    async def write(self, memos: dict[str, bytes | None]) -> None:
+        await self._home().submit(Memo(memos))
