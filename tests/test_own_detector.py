@@ -1,5 +1,6 @@
 import subprocess
 import sys
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -8,6 +9,7 @@ import monitor
 from examples.robust_z import RobustZ
 from examples.wrapped import Forest, Trees
 from monitor import detectors
+from tests.serving import Served
 
 VALUES = np.random.default_rng(0).normal(size=(1300, 2))
 VALUES[1200, 1] += 15
@@ -161,3 +163,19 @@ def test_a_module_in_the_current_folder_is_found(tmp_path):
     (tmp_path / "mine.py").write_text("class Mine:\n    fit = update = print\n")
     program = f"import monitor, os; os.chdir({str(tmp_path)!r}); monitor.detector('mine:Mine')"
     subprocess.run([sys.executable, "-P", "-c", program], check=True)
+
+
+def test_the_manual_shows_the_example_as_it_is():
+    root = Path(__file__).parents[1]
+    source = (root / "examples/robust_z.py").read_text()
+    assert source in (root / "docs/own-detector.md").read_text()
+    assert len(source.splitlines()) < 30
+
+
+def test_the_example_runs_live_and_gives_the_librarys_scores(tmp_path):
+    config = '[[rules]]\nmatch = "pump*"\ndetector = "examples.robust_z:RobustZ"\noptions = { window = 100 }'
+    with Served(tmp_path, config=config) as service:
+        scores = service.post("pump", VALUES, scores=True).json()["scores"]
+    np.testing.assert_array_equal(
+        np.array(scores, float), monitor.score(VALUES, None, RobustZ, window=100).score
+    )
