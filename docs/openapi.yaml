@@ -265,7 +265,17 @@ paths:
     post:
       operationId: relearnStream
       tags: [streams]
-      summary: Start a new generation, with a new warm-up
+      summary: Start a new generation, with a new warm-up or from a past time
+      requestBody:
+        description: With either key, the detector is fitted on the logged samples of that time, without marked incidents
+        content:
+          application/json:
+            schema:
+              type: object
+              additionalProperties: false
+              properties:
+                since: {type: number, description: Unix seconds}
+                until: {type: number, description: Unix seconds}
       responses:
         "200": {$ref: "#/components/responses/Stream"}
         "404": {$ref: "#/components/responses/Unknown"}
@@ -684,6 +694,10 @@ components:
             progress: {type: number, minimum: 0, maximum: 1}
         error: {type: [string, "null"], description: Why the detector failed.}
         timed: {type: boolean, description: The detector sees the samples' timestamps.}
+        reference:
+          type: [object, "null"]
+          description: The first and last sample that this generation learned from, if `relearn` was given a time.
+          properties: {start: {type: integer}, end: {type: integer}}
         ended: {type: boolean, description: No more samples are expected.}
         silent: {type: boolean, description: It has an open alert of the kind `silent`.}
         silence: {enum: [warning, critical, null], description: That alert's severity.}

@@ -14,7 +14,7 @@ from monitor.engine.counters import NEVER
 from monitor.engine.definition import Definition
 from monitor.engine.events import Event, Restored
 from monitor.engine.names import name_problem
-from monitor.engine.records import LimitError, UnknownStreamError
+from monitor.engine.records import LimitError, Reference, UnknownStreamError
 from monitor.engine.rows import Numbers, with_fields
 from monitor.engine.settings import Overrides, Rules, Settings, needs
 from monitor.engine.silence import sender_of
@@ -196,7 +196,12 @@ class Catalog:
         return stream.number
 
     def change(
-        self, old: Definition, relearn: bool = False, timed: bool | None = None, **fields: Any
+        self,
+        old: Definition,
+        relearn: bool = False,
+        reference: Reference | None = None,
+        timed: bool | None = None,
+        **fields: Any,
     ) -> None:
         """Change fields of a stream and settle its settings anew, or raise and change nothing.
 
@@ -207,9 +212,11 @@ class Catalog:
         settings = self.rules.settings(new.name, new.overrides, bool(row["called_counter"]))
         new = msgspec.structs.replace(new, settings=settings)
         samples = int(row["samples"])
-        if (relearn or not settings.learns_like(old.settings)) and samples > old.generation_start:
-            new = msgspec.structs.replace(new, generation=old.generation + 1, generation_start=samples)
-        if timed is not None and samples == new.generation_start:
+        begun = samples > old.generation_start or old.reference or reference
+        if (relearn or not settings.learns_like(old.settings)) and begun:
+            generation = {"generation": old.generation + 1, "generation_start": samples}
+            new = msgspec.structs.replace(new, reference=reference, **generation)
+        if timed is not None and samples == new.generation_start and not new.reference:
             new = msgspec.structs.replace(new, timed=timed)
         if new == old:
             return

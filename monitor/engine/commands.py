@@ -49,8 +49,8 @@ def apply(catalog: Catalog, record: Record) -> Outcome | None:
             catalog.memos = {key: note for key, note in (catalog.memos | changes).items() if note is not None}
         case Adjust():
             _adjust(catalog, record)
-        case Relearn(name=name):
-            catalog.change(catalog.find(name), relearn=True)
+        case Relearn(name=name, reference=reference):
+            catalog.change(catalog.find(name), relearn=True, reference=reference)
         case End(name=name, received=now):
             number = catalog.find(name).number
             catalog.row(number)["longest"] = 0  # the wait until it returns is none of its usual ones

@@ -7,7 +7,7 @@ import msgspec
 from monitor.detectors.times import SECOND
 from monitor.detectors.warmup import TRAIN, Warmup
 from monitor.engine.names import labels_of
-from monitor.engine.records import Label
+from monitor.engine.records import Label, Reference
 from monitor.engine.settings import Overrides, Settings
 from monitor.jit.arrays import Records
 
@@ -40,6 +40,7 @@ class Definition(msgspec.Struct, frozen=True, gc=False, tag=True):
     deleted: bool = False
     timed: bool = False  # whether this generation began with timestamps, which its detector then sees
     archived: Archived | None = None
+    reference: Reference | None = None  # what this generation learned from, if not from its first samples
 
     @property
     def warmup(self) -> Warmup:
@@ -53,6 +54,7 @@ class Definition(msgspec.Struct, frozen=True, gc=False, tag=True):
             "train_seconds": self.warmup.span / SECOND or None,
             "options": dict(self.settings.options),
             "timed": self.timed,
+            "reference": self.reference and {"start": self.reference.start, "end": self.reference.stop - 1},
             "generation": self.generation,
             "generation_start": self.generation_start,
             "channels": self.channels,

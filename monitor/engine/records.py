@@ -1,6 +1,6 @@
 """Everything that can change a stream. The journal keeps these, and the catalog applies them in order."""
 
-from typing import Any, Literal
+from typing import Any, Literal, NamedTuple
 
 from msgspec import Struct
 
@@ -18,8 +18,19 @@ class Adjust(Struct, tag=True):
     changes: dict[str, Any]
 
 
+class Reference(NamedTuple):
+    """The samples from `start` up to `stop`, but for some ranges that include their ends."""
+
+    start: int
+    stop: int
+    left_out: tuple[tuple[int, int], ...] = ()
+
+
 class Relearn(Struct, tag=True):
+    """Start a new generation, which learns from a new warm-up or else from a `reference` in the past."""
+
     name: str
+    reference: Reference | None = None
 
 
 class Delete(Struct, tag=True):

@@ -270,6 +270,8 @@ class Scorer:
         progress["position"] = progress["start"] = progress["saved"] = position
         progress["scored"], progress["alerts"] = old["scored"], old["alerts"]
         progress["warm"] += position
+        if stream.reference:
+            progress["warm"], progress["phase"] = position, DORMANT
 
     def _restore(self, restored: Restored) -> None:
         number, slot = restored.stream.number, self.table.slot_of[restored.stream.number]

@@ -10,6 +10,7 @@ import numpy as np
 from aiohttp import web
 from msgspec import Meta, Struct
 
+from monitor.detectors.times import LATEST
 from monitor.engine.admission import Outcome
 from monitor.engine.admission_state import FULL, HOLE, IGNORED
 from monitor.engine.batch import Run
@@ -18,7 +19,7 @@ from monitor.engine.settings import Overrides
 from monitor.ingest import json_samples
 from monitor.jit.arrays import Ints
 from monitor.service import plot, scores, status, views
-from monitor.service.listing import AlertsQuery, Index, StreamsQuery
+from monitor.service.listing import AlertsQuery, Index, Seconds, StreamsQuery
 from monitor.service.reports import REPORTS, ReportQuery
 from monitor.service.web import NODE, read_body, read_query, reply
 from monitor.shard.shard import Shard
@@ -27,6 +28,11 @@ routes = web.RouteTableDef()
 
 STREAM = "/v1/streams/{id:[^/]+}"  # the plain {id} would not match a name with braces
 INLINE_BYTES = 1 << 18  # a larger body is decoded off the event loop
+
+
+class Period(Struct, forbid_unknown_fields=True):
+    since: Seconds = -LATEST
+    until: Seconds = LATEST
 
 
 class SamplesQuery(Struct, forbid_unknown_fields=True):
@@ -53,6 +59,7 @@ class MarkBody(Struct, forbid_unknown_fields=True):
 
 _SETTINGS = msgspec.json.Decoder(Overrides)
 _EXPORT = msgspec.json.Decoder(ExportBody)
+_PERIOD = msgspec.json.Decoder(Period)
 _MARK = msgspec.json.Decoder(MarkBody)
 
 
@@ -120,7 +127,11 @@ async def put_stream(request: web.Request) -> web.Response:
 @routes.post(f"{STREAM}/relearn")
 async def relearn_stream(request: web.Request) -> web.Response:
     shard, name = _locate(request)
-    return await _command(shard, Relearn(name))
+    period, reference = json_samples.decode_json(await read_body(request) or b"{}", _PERIOD), None
+    if period != Period():
+        since, until = (round(seconds * 1e6) * 1000 for seconds in (period.since, period.until))
+        reference = await asyncio.to_thread(shard.view.reference, name, since, until)
+    return await _command(shard, Relearn(name, reference))
 
 
 @routes.post(f"{STREAM}/end")

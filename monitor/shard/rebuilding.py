@@ -15,6 +15,7 @@ from monitor.detectors.base import Detector
 from monitor.engine.definition import Definition
 from monitor.engine.orders import Fit, Fitted
 from monitor.engine.rows import Rows
+from monitor.shard import reference
 from monitor.storage.extents import Ranges
 from monitor.storage.scorelog import ScoreLog
 from monitor.storage.segments import UnreachableError
@@ -79,7 +80,13 @@ class Rebuilder:
             else:
                 yield (
                     fit,
-                    Built(detector, start, time.thread_time() - began > COSTLY or own.size < stop - start),
+                    Built(
+                        detector,
+                        start,
+                        time.thread_time() - began > COSTLY
+                        or own.size < stop - start
+                        or bool(fit.stream.reference),
+                    ),
                 )
 
     def _origin(self, fit: Fit) -> tuple[int, Detector | None]:
@@ -90,7 +97,11 @@ class Rebuilder:
                 return saved.position, stream.settings.new_detector().resume(saved.state, stream.channels)
             except ValueError as error:  # a user's class may have changed since
                 log.warning("the stream %r is rebuilt from the score log: %s", stream.name, error)
-        return stream.generation_start, None
+        if not stream.reference:
+            return stream.generation_start, None
+        if not (detector := reference.fitted(self._scores, stream, stream.reference)):
+            raise LookupError(LOST)
+        return stream.generation_start, detector
 
     def _advance(self, fit: Fit, detector: Detector | None, rows: Rows, indices: range) -> Detector:
         """Take a detector over `rows`, which should have those indices, and over the logged samples since."""

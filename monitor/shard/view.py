@@ -19,7 +19,7 @@ from monitor.engine.counters import NEVER
 from monitor.engine.definition import Definition
 from monitor.engine.dispatch import DORMANT, FAILED, PROGRESS, SCORING, WAITING, WARMING
 from monitor.engine.events import Alerts
-from monitor.engine.records import UnknownStreamError
+from monitor.engine.records import Reference, UnknownStreamError
 from monitor.engine.rows import Numbers, Rows, with_fields
 from monitor.engine.scorer import Scorer
 from monitor.engine.settings import needs
@@ -27,6 +27,7 @@ from monitor.engine.table import StreamTable
 from monitor.incidents import Changes, Cursor
 from monitor.jit.arrays import Flags, Floats, Ints, Records
 from monitor.shard.archives import StoredArchives
+from monitor.shard.reference import choose
 from monitor.storage.alerts import AlertFilter
 from monitor.storage.database import DISK_ERRORS
 from monitor.storage.folder import Folder, describe_alerts
@@ -296,6 +297,10 @@ class View:
                 if stream.number in current and current[stream.number].generation == stream.generation
             ]
 
+    def reference(self, name: str, since: int, until: int) -> Reference:
+        """What a stream would learn from between two Unix nanoseconds. Raises if that will not do."""
+        return choose(self._store.log, self.find(name), since, until)
+
     def needed_from(self) -> Ints:
         """By stream number, the first sample that its detector's state could not be rebuilt without."""
         with self._applying:
@@ -303,6 +308,9 @@ class View:
             needed = np.full(self._catalog.next_number, np.iinfo(np.int64).max)
             numbers = table.where()  # an expired stream stays for long enough to get its snapshot
             needed[numbers] = table.rows("admission", numbers)["start"]
+        for number, stream in definitions.items():
+            if stream.reference:
+                needed[number] = stream.reference.start
         for number, generation, position in self._snapshots.positions():
             if number in definitions and generation == definitions[number].generation:
                 needed[number] = max(needed[number], position)
