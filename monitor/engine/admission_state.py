@@ -46,6 +46,7 @@ ADMISSION = np.dtype(
         ("declared", "u1"),  # COUNTER or GAUGE, or 0
         ("counter", "?"),
         ("called_counter", "?"),  # by its declaration, or else by its name and values
+        ("member", "?"),  # of a machine
         ("ended", "?"),
         ("expired", "?"),
         ("live", "?"),  # it sends the present rather than history

@@ -20,6 +20,7 @@ from monitor.engine.settings import Overrides, Rules, Settings, needs
 from monitor.engine.silence import sender_of
 from monitor.engine.table import StreamTable
 from monitor.jit.arrays import Records
+from monitor.machines.joining import Joint
 
 OVERHEAD = 2048  # bytes that a stream takes beside its name and its detector's state
 
@@ -50,10 +51,11 @@ class Archives(Protocol):
 class CatalogImage(NamedTuple):
     """All of a catalog but its definitions."""
 
-    rules: Rules
-    numbers: Numbers
-    admission: Records  # a row for each of `numbers`
+    rules: Rules = Rules()
+    numbers: Numbers = np.empty(0, np.int32)
+    admission: Records = np.empty(0, ADMISSION)  # a row for each of `numbers`
     memos: dict[str, bytes] = {}  # noqa: RUF012, since a catalog copies it
+    joints: dict[str, Joint] = {}  # noqa: RUF012
 
 
 class Catalog:
@@ -66,7 +68,8 @@ class Catalog:
         definitions: Iterable[Definition] = (),
         next_number: int = 0,
     ) -> None:
-        rules, numbers, rows, memos = image or (Rules(), np.empty(0, np.int32), np.empty(0, ADMISSION), {})
+        rules, numbers, rows, memos, joints = image or CatalogImage()
+        self.joints = dict(joints)  # by the name of the machine's stream
         self.memos = dict(memos)
         self.rules, self._archives, self.next_number = rules, archives, next_number
         self.definitions = {stream.number: stream for stream in definitions if not stream.deleted}
@@ -87,7 +90,9 @@ class Catalog:
 
     def image(self) -> CatalogImage:
         numbers = self.table.where()
-        return CatalogImage(self.rules, numbers, self.table.rows("admission", numbers), self.memos.copy())
+        return CatalogImage(
+            self.rules, numbers, self.table.rows("admission", numbers), self.memos.copy(), self.joints.copy()
+        )
 
     @property
     def memory(self) -> int:
@@ -158,6 +163,8 @@ class Catalog:
     def _add(self, stream: Definition, row: np.ndarray) -> None:
         slot = self.table.add(stream.number)
         self.table["admission"][slot] = row
+        if self.rules.machines:
+            self.table["admission"]["member"][slot] = bool(self.rules.machine_of(stream.name))
         self.definitions[stream.number], self.numbers[stream.name] = stream, stream.number
         if not self.ignores(stream.name):
             self.admitting[stream.name] = stream.number

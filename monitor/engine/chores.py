@@ -3,6 +3,7 @@
 import numpy as np
 
 from monitor.detectors.times import SECOND
+from monitor.engine import machines
 from monitor.engine.catalog import Catalog
 from monitor.engine.dispatch import WAITING, WARMING
 from monitor.engine.records import Archive, Chore, Sizes, Tick
@@ -30,6 +31,8 @@ def due_chores(catalog: Catalog, scorer: Scorer, tick: Tick) -> list[Chore]:
         logged = rows["scored"] == admission["samples"][known[leaving]]
         if logged.any():
             chores.append(Archive(numbers[known[leaving[logged]]].tolist(), rows[logged]))
-    if any(map(np.any, overdue(admission, tick, catalog.rules.expire_after))):
+    if machines.any_due(catalog, tick.now) or any(
+        map(np.any, overdue(admission, tick, catalog.rules.expire_after))
+    ):
         chores.append(tick)
     return chores

@@ -5,7 +5,7 @@ import logging
 import msgspec
 import numpy as np
 
-from monitor.engine import lifecycle
+from monitor.engine import lifecycle, machines
 from monitor.engine.admission import Outcome, admit
 from monitor.engine.batch import Batch
 from monitor.engine.catalog import Catalog
@@ -36,10 +36,14 @@ def apply(catalog: Catalog, record: Record) -> Outcome | None:
     """Carry out a record, or raise and change nothing. It depends on the records before it alone."""
     match record:
         case Batch():
-            return admit(catalog, record)
+            before, outcome = len(catalog.events), admit(catalog, record)
+            if catalog.rules.machines:
+                machines.join(catalog, catalog.events[before:], record.received)
+            return outcome
         case Rules():
             _configure(catalog, record)
         case Tick():
+            machines.flush(catalog, list(catalog.joints), record.now)
             lifecycle.tick(catalog, record)
         case Sizes():
             lifecycle.resize(catalog, record)
@@ -62,6 +66,7 @@ def apply(catalog: Catalog, record: Record) -> Outcome | None:
         case Delete(name=name):
             stream = catalog.find(name)
             catalog.remove(Definition(stream.number, name, stream.settings, deleted=True))
+            catalog.joints.pop(name, None)
     return None
 
 
@@ -93,6 +98,11 @@ def _configure(catalog: Catalog, rules: Rules) -> None:
     """Follow new rules. A stream that cannot keeps its settings."""
     catalog.rules, catalog.admitting = rules, dict(catalog.numbers)
     catalog.ignored.clear()
+    catalog.joints = {
+        name: joint
+        for name, joint in catalog.joints.items()
+        if {*map(rules.machine_of, joint.members)} == {name}
+    }
     problems = 0
     for name, number in catalog.numbers.items():
         try:
@@ -100,6 +110,8 @@ def _configure(catalog: Catalog, rules: Rules) -> None:
         except ValueError as error:
             if (problems := problems + 1) <= SHOWN:
                 log.warning("%r keeps its settings: %s", name, error)
+        if rules.machines:
+            catalog.row(number)["member"] = bool(rules.machine_of(name))
         if catalog.ignores(name):
             del catalog.admitting[name]
             if not (row := catalog.row(number))["ended"]:

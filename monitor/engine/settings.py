@@ -14,7 +14,8 @@ from monitor.detectors.base import Detector, Direction
 from monitor.detectors.times import LATEST, SECOND, nanoseconds
 from monitor.detectors.warmup import MAX_TRAIN, MAX_WARMUP_VALUES, TRAIN, Warmup
 from monitor.engine.bookkeeping import is_bookkeeping
-from monitor.engine.names import labels_of
+from monitor.engine.names import labels_of, series_name
+from monitor.machines.joining import Timing
 
 MAX_HISTORY = 1 << 20
 OFF = (False, "off")  # in place of a duration
@@ -48,6 +49,7 @@ class Overrides(Struct, frozen=True, omit_defaults=True, forbid_unknown_fields=T
 
 NO_OVERRIDES = Overrides()
 HUSHED = Overrides(threshold=1000.0)  # bookkeeping is scored and logged, but should wake no one
+MEMBER = Overrides(detector="spc", threshold=1e12)  # of a machine, which alerts in its place
 
 
 class Settings(Struct, frozen=True, gc=False, cache_hash=True):
@@ -149,6 +151,30 @@ class Rule(Overrides, frozen=True):
         return all(fnmatchcase(labels.get(key, ""), pattern) for key, pattern in self.labels.items())
 
 
+class Machine(Struct, frozen=True, forbid_unknown_fields=True):
+    """The streams that match and agree in the labels `by` are the channels of one stream."""
+
+    name: str
+    match: str  # a glob
+    interval: str
+    by: tuple[str, ...] = ()
+    wait: str = "30s"  # for stragglers, beyond one interval
+    hold: str | None = None  # None goes by each sensor's pauses
+
+    def stream_of(self, member: str) -> str | None:
+        """The name of the stream that this one is a channel of."""
+        labels = labels_of(member) if fnmatchcase(member, self.match) else None
+        if labels is None or not labels.keys() >= set(self.by):
+            return None
+        name = series_name(self.name, ((key, labels[key]) for key in self.by))
+        return None if name == member else name
+
+    def timing(self) -> Timing:
+        return Timing(
+            nanoseconds(self.interval), nanoseconds(self.wait), nanoseconds(self.hold) if self.hold else None
+        )
+
+
 class Rules(Struct, frozen=True, tag=True):
     """The part of the configuration that decides what happens to samples. Later rules win."""
 
@@ -157,6 +183,11 @@ class Rules(Struct, frozen=True, tag=True):
     max_streams: int = 100_000
     max_memory: int = 5 << 30  # bytes
     expire_after: float = 3600.0  # seconds
+    machines: tuple[Machine, ...] = ()
+
+    def machine_of(self, name: str) -> str | None:
+        """The name of the stream that this one is a channel of. The first machine that matches wins."""
+        return next(filter(None, (machine.stream_of(name) for machine in self.machines)), None)
 
     def ignores(self, name: str) -> bool:
         answers = (
@@ -167,6 +198,7 @@ class Rules(Struct, frozen=True, tag=True):
     def _layers(self, name: str, overrides: Overrides) -> list[tuple[str, Overrides]]:
         rules = [("rule", rule) for rule in self.rules if rule.covers(name)]
         hushed = [("default", HUSHED)] if is_bookkeeping(name) else []
+        hushed += [("default", MEMBER)] if self.machines and self.machine_of(name) else []
         return [("default", self.defaults), *hushed, *rules, ("api", overrides)]
 
     def settings(self, name: str, overrides: Overrides, called_counter: bool = False) -> Settings:
@@ -191,6 +223,8 @@ class Rules(Struct, frozen=True, tag=True):
 
     def check(self) -> None:
         _settled([self.defaults]).check()
+        for machine in self.machines:
+            machine.timing()
         for position, rule in enumerate(self.rules):
             try:
                 _settled([self.defaults, rule]).check()

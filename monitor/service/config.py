@@ -8,7 +8,7 @@ import msgspec
 from msgspec import Meta
 
 from monitor.detectors.times import SECONDS
-from monitor.engine.settings import Overrides, Rule, Rules
+from monitor.engine.settings import Machine, Overrides, Rule, Rules
 from monitor.service.wording import plain
 
 BYTES = {"b": 1} | {
@@ -66,6 +66,7 @@ class Config(Overrides, frozen=True):
     disk_reserve: Size = Size(256 << 20)
     metrics_streams: Count = 1000  # quiet streams on /metrics
     rules: tuple[Rule, ...] = ()
+    machines: tuple[Machine, ...] = ()
     queries: tuple[Query, ...] = ()
     replica_labels: tuple[str, ...] = ("__replica__", "prometheus_replica")
     quality_key: str = "quality"  # line protocol's field or tag that says whether a line's values are good
@@ -78,7 +79,14 @@ class Config(Overrides, frozen=True):
 
     def engine_rules(self) -> Rules:
         defaults = Overrides(**self.given())
-        return Rules(defaults, self.rules, self.max_streams, int(self.max_memory), float(self.expire_after))
+        return Rules(
+            defaults,
+            self.rules,
+            self.max_streams,
+            int(self.max_memory),
+            float(self.expire_after),
+            self.machines,
+        )
 
 
 # Changing these takes a restart.
