@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from monitor.alerts.episode import INFO
 from monitor.alerts.notes import SILENT
 from monitor.jit.arrays import Floats, Ints, Records
 
@@ -19,7 +20,8 @@ def likelihood(alerts: Records, groups: Ints) -> Floats:
         size = np.abs(departure) / (margin / DEVIATIONS + OF_LEVEL * np.abs(alerts["expected"]))
         size = np.where(np.isfinite(size), size, DEVIATIONS * alerts["peak"] / alerts["threshold"])
         size = np.where(alerts["kind"] == SILENT, GROSS, np.nan_to_num(size))
-    positions, times = np.arange(len(alerts)), alerts["fired_at"]
+    serious, times = alerts["severity"] > INFO, alerts["fired_at"]
+    before = np.cumsum(serious) - serious
     is_later = np.append(True, (times[1:] != times[:-1]) | (groups[1:] != groups[:-1]))
-    earlier = np.maximum.accumulate(positions * is_later) - groups.searchsorted(groups)
-    return np.log1p(size) - HEAD_START * earlier / np.bincount(groups)[groups]
+    earlier = np.maximum.accumulate(before * is_later) - before[groups.searchsorted(groups)]
+    return np.log1p(size) - HEAD_START * earlier / np.maximum(np.bincount(groups, serious), 1)[groups]

@@ -2,11 +2,13 @@
 
 In a narrow scope, such as a host, any two such alerts belong together. A wide one, such as a job with a
 thousand hosts, always has some alerts. It joins groups only in a burst that is well above its usual rate, and
-to which more than one or two of them contribute.
+to which more than one or two of them contribute. Healthy streams raise `info` alerts now and then, so those
+make no burst by themselves.
 """
 
 import numpy as np
 
+from monitor.alerts.episode import INFO
 from monitor.detectors.times import SECOND
 from monitor.engine.rows import expand
 from monitor.incidents.changes import ends
@@ -29,26 +31,27 @@ def _joined(groups: Ints, one: Ints, other: Ints) -> Ints:
     return csgraph.connected_components(links, directed=False)[1][groups].astype(np.int64)
 
 
-def _in_burst(moments: Ints, sizes: Ints) -> Flags:
+def _in_burst(moments: Ints, serious: Flags, sizes: Ints) -> Flags:
     """`moments` are ascending, each a scope above a time in seconds."""
     first, stop = moments.searchsorted(moments - CLOSE), moments.searchsorted(moments + CLOSE, "right")
     oldest = moments.searchsorted(moments - CLOSE - PAST[1])
     usual = (first - oldest) * 2 * CLOSE / np.maximum(moments - CLOSE - moments[oldest], PAST[0])
-    return stop - first >= np.maximum(SHARE * sizes, RISE * usual)
+    counted = np.append(0, np.cumsum(serious))
+    return (stop - first >= np.maximum(SHARE * sizes, RISE * usual)) & (counted[stop] > counted[first])
 
 
-def _widespread(bursts: Ints, groups: Ints, sizes: Ints, apart: int) -> Flags:
+def _widespread(bursts: Ints, groups: Ints, counted: Flags, sizes: Ints, apart: int) -> Flags:
     """For each alert, whether its burst would still be one without the `apart` largest groups in it."""
-    pairs, counts = np.unique(bursts << 32 | groups, return_counts=True)
-    order = np.lexsort((-counts, owners := pairs >> 32))
-    counts, rank = counts[order], np.arange(len(pairs)) - owners.searchsorted(owners)
+    pairs, slots = np.unique(bursts << 32 | groups, return_inverse=True)
+    counts, owners = np.bincount(slots, counted), pairs >> 32
+    counts, rank = counts[np.lexsort((-counts, owners))], np.arange(len(pairs)) - owners.searchsorted(owners)
     rest, second = (np.bincount(owners, counts * which)[bursts] for which in (rank >= apart, rank == 1))
     return rest >= np.maximum(SHARE * sizes, second / 2)
 
 
 def group(alerts: Records, streams: Ints, scopes: Scopes) -> Ints:
     """A number for each alert, the same for those of one incident. They come in order of stream and index."""
-    positions, seconds = np.arange(len(alerts)), alerts["fired_at"] // SECOND
+    seconds, serious = alerts["fired_at"] // SECOND, alerts["severity"] > INFO
     pause = seconds[1:] - ends(alerts, alerts["fired_at"].max())[:-1] // SECOND
     again = (streams[1:] == streams[:-1]) & (pause <= CLOSE) & (np.diff(seconds) >= -CLOSE)
     groups = np.cumsum(np.append(0, ~again))
@@ -57,18 +60,19 @@ def group(alerts: Records, streams: Ints, scopes: Scopes) -> Ints:
     levels = scopes.levels[scopes.scopes]
     for level in np.unique(levels[counts > 0]).tolist():
         here = levels == level
-        members = positions[expand(firsts[here], counts[here])]
+        members = expand(firsts[here], counts[here])
         moments = (
             (np.repeat(scopes.scopes[here], counts[here]) << _TIME_BITS) + seconds[members] - seconds.min()
         )
         members, moments = members[order := moments.argsort()], moments[order]
         sizes = scopes.sizes[moments >> _TIME_BITS]
         narrow = (sizes <= NARROW) & (level == 0)
-        kept = narrow if narrow.all() else narrow | _in_burst(moments, sizes)
+        kept = narrow if narrow.all() else narrow | _in_burst(moments, serious[members], sizes)
         members, moments, sizes, narrow = (column[kept] for column in (members, moments, sizes, narrow))
         bursts = np.cumsum(np.diff(moments, prepend=moments[:1]) > CLOSE)
         if not narrow.all():
-            kept = narrow | _widespread(bursts, groups[members], sizes, 1 + (level >= WIDE))
+            counted = serious[members] | (level < WIDE)
+            kept = narrow | _widespread(bursts, groups[members], counted, sizes, 1 + (level >= WIDE))
             members, bursts = members[kept], bursts[kept]
         linked = bursts[1:] == bursts[:-1]
         groups = _joined(groups, members[1:][linked], members[:-1][linked])

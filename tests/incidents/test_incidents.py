@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from monitor.alerts.episode import CRITICAL, WARNING, blank
+from monitor.alerts.episode import CRITICAL, INFO, WARNING, blank
 from monitor.detectors.times import SECOND
 from monitor.engine.definition import Definition
 from monitor.engine.events import Alerts
@@ -147,6 +147,18 @@ def test_two_faults_at_once_in_namespaces_with_the_same_services_are_two_inciden
     for name in [*shop("a"), *shop("b"), shop("c")[0]]:
         fleet.alert(name, 0)
     assert fleet.groups() == sorted([shop("a"), shop("b"), shop("c")[:1]])
+
+
+def test_mild_alerts_join_a_fault_nearby_but_make_no_incident_of_several_services(fleet):
+    names = fleet.add([named(metric, app="shop", service=s) for s in "abcd" for metric in ("load", "queue")])[
+        ::2
+    ]
+    for name in names:
+        fleet.alert(name, 0, severity=INFO)
+    assert len(fleet.groups()) == 4
+    fleet.alert(names[3], 100, size=50)
+    assert fleet.groups() == [names]
+    assert fleet.incidents().page(ANY)[0][0]["streams"][0] == names[3]
 
 
 def test_an_incident_names_its_cause_first_and_is_found_by_each_id_that_it_had(fleet):
