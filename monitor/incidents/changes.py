@@ -53,4 +53,4 @@ class Changes(Struct):
     cursor: Cursor
     streams: dict[int, Source | None]  # by number; None for one that was deleted, or archived without alerts
     alerts: Records
-    horizon: float = 0.0  # closed alerts that were written before this are gone
+    horizon: float = -np.inf  # closed alerts that were written before this are gone

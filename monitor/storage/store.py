@@ -4,6 +4,7 @@ The scorer's output is committed in numbered steps, without a sync, since the jo
 checkpoint is synced. After a restart the steps past it are dropped, and the journal's tail is replayed.
 """
 
+import math
 import threading
 import time
 import uuid
@@ -71,8 +72,8 @@ class Store:
         self.streams = streams.Streams(self.database)
         self.log = ScoreLog(self.database, files, Recent(folder / "recent", writable), self.streams.names)
         self._age = AgeClock(self.database, clock)
-        self._checked, self._pruned = False, self._age.now()
-        self._run, self._horizon = uuid.uuid4().hex, 0.0
+        self._checked = False
+        self._run, self._horizon = uuid.uuid4().hex, -math.inf
         self._unwritten: dict[int, list[Alerts]] = {}  # by step
         self._flushing = threading.Lock()
 
@@ -179,11 +180,10 @@ class Store:
                     kept.size < segment.extents.size and segment.name not in self.log.damaged
                 ):
                     self._rewrite([segment], [kept])
-        if now - self._pruned >= min(retention / 10, 60):  # it takes a look at every alert
-            with self.database.write() as db:
-                db.execute("DELETE FROM alerts WHERE written < ? AND NOT (open OR away)", (now - retention,))
-                self._age.save(db)
-            self._pruned, self._horizon = now, now - retention
+        with self.database.write() as db:
+            db.execute("DELETE FROM alerts WHERE written < ? AND NOT (open OR away)", (now - retention,))
+            self._age.save(db)
+        self._horizon = max(self._horizon, now - retention)
         return np.unique(np.concatenate(holding))
 
     def _rewrite(self, old: list[Segment], kept: list[Extents]) -> None:
