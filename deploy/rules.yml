@@ -113,6 +113,14 @@ groups:
         annotations:
           summary: "{{ $labels.instance }} has {{ humanize1024 $value }}B of disk left, and stops taking samples at its reserve"
 
+      - alert: SigmawatchQueryFailing
+        expr: monitor_query_failing == 1
+        for: 10m
+        labels:
+          severity: warning
+        annotations:
+          summary: "The query {{ $labels.query }} of {{ $labels.instance }} fails; its log says why"
+
       - alert: SigmawatchConfigRefused
         expr: monitor_config_reload_successful == 0
         for: 5m

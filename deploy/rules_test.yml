@@ -147,7 +147,7 @@ tests:
           - exp_labels: { instance: w, severity: critical }
             exp_annotations: { summary: "w has 5kiB of disk left, and stops taking samples at its reserve" }
 
-  - name: A service that is down or turns samples away pages, and a refused reload warns
+  - name: A service that is down or turns samples away pages, and a refused reload or a failing query warns
     interval: 1m
     input_series:
       - { series: 'up{job="sigmawatch", instance="down"}', values: 0x10 }
@@ -155,7 +155,13 @@ tests:
       - { series: 'monitor_ready{instance="full"}', values: 0x10 }
       - { series: 'monitor_ready{instance="busy"}', values: 1 1 0 1 1 1 0 1 1 1 0 }
       - { series: 'monitor_config_reload_successful{instance="w"}', values: 0x10 }
+      - { series: 'monitor_query_failing{instance="w", query="errors"}', values: 1x10 }
     alert_rule_test:
+      - alertname: SigmawatchQueryFailing
+        eval_time: 10m
+        exp_alerts:
+          - exp_labels: { instance: w, query: errors, severity: warning }
+            exp_annotations: { summary: The query errors of w fails; its log says why }
       - alertname: SigmawatchDown
         eval_time: 10m
         exp_alerts:

@@ -58,7 +58,7 @@ paths:
       summary: Change settings, creating the stream if need be
       description: >-
         Settings that are left out stay, and null hands one back to the configuration. A change of any but
-        `threshold`, `debounce`, `min`, `max` and `silence_after` starts a new generation, with a new warm-up.
+        `threshold`, `debounce`, `min`, `max`, `silence_after` and `accept_after` starts a new generation, with a new warm-up.
       parameters:
         - {name: create, in: query, description: "If false, a stream that does not exist is a 404.", schema: {type: boolean, default: true}}
       requestBody:
@@ -89,6 +89,7 @@ paths:
                   type: [string, number, boolean, "null"]
                   description: A duration, or seconds. False or `never` turns the alert off.
                   examples: [2h, false]
+                accept_after: {type: [string, number, "null"], description: "A duration, seconds, or `never`."}
       responses:
         "200": {$ref: "#/components/responses/Stream"}
         "400": {$ref: "#/components/responses/Invalid"}
@@ -130,6 +131,9 @@ paths:
                     - {type: array, items: {type: [number, boolean, "null"]}}
                     - type: array
                       items: {type: array, minItems: 1, maxItems: 512, items: {type: [number, boolean, "null"]}}
+                    - type: array
+                      description: Rows that name some of the channels.
+                      items: {type: object, additionalProperties: {type: [number, boolean, "null"]}}
                 timestamps:
                   description: One for each sample, as Unix seconds or RFC 3339. Without them, the service's clock.
                   type: [array, "null"]
@@ -276,6 +280,18 @@ paths:
               properties:
                 since: {type: number, description: Unix seconds}
                 until: {type: number, description: Unix seconds}
+      responses:
+        "200": {$ref: "#/components/responses/Stream"}
+        "404": {$ref: "#/components/responses/Unknown"}
+        default: {$ref: "#/components/responses/Failure"}
+
+  /v1/streams/{id}/accept:
+    parameters: [{$ref: "#/components/parameters/id"}]
+    post:
+      operationId: acceptStream
+      tags: [streams]
+      summary: Take the stream's present state as the new normal
+      description: A silent stream ends, one with an open alert relearns, and any other stops waiting for its old values.
       responses:
         "200": {$ref: "#/components/responses/Stream"}
         "404": {$ref: "#/components/responses/Unknown"}
@@ -679,6 +695,7 @@ components:
         max: {type: [number, "null"], description: A value above it alerts.}
         wraps_at: {type: [number, "null"], description: "The value that is the same as 0, as 360 is for an angle."}
         silence_after: {type: [number, "null"], description: Seconds. 0 is never; null goes by the usual interval.}
+        accept_after: {type: number, description: Seconds for which a page may outlast its alert.}
         origins:
           description: Where each setting comes from.
           type: object
@@ -737,6 +754,8 @@ components:
       properties:
         id: {type: string}
         stream: {type: string}
+        labels: {type: object, additionalProperties: {type: string}, description: The stream's.}
+        away: {type: boolean, description: "It was critical and has closed, but the values have not returned."}
         kind: {enum: [anomaly, spike, level shift, drift, shape, noise, stuck, relation, silent, limit]}
         severity: {enum: [info, warning, critical]}
         start: {$ref: "#/components/schemas/Count", description: The index where the anomaly began.}

@@ -3,6 +3,7 @@
 import asyncio
 import time
 from collections.abc import AsyncIterator
+from contextlib import suppress
 from typing import Annotated, Any
 
 import msgspec
@@ -14,7 +15,18 @@ from monitor.detectors.times import LATEST
 from monitor.engine.admission import Outcome
 from monitor.engine.admission_state import FULL, HOLE, IGNORED
 from monitor.engine.batch import Run
-from monitor.engine.records import Adjust, Command, Delete, End, Label, LimitError, Mark, Relearn
+from monitor.engine.records import (
+    Accept,
+    Adjust,
+    Command,
+    Delete,
+    End,
+    Label,
+    LimitError,
+    Mark,
+    Relearn,
+    UnknownStreamError,
+)
 from monitor.engine.settings import Overrides
 from monitor.ingest import json_samples
 from monitor.jit.arrays import Ints
@@ -80,6 +92,9 @@ async def post_samples(request: web.Request) -> web.Response:
         node.require_room()
     else:
         run = json_samples.decode(name, body)
+    if run.channel_names:
+        with suppress(UnknownStreamError):
+            run = json_samples.widened(run, (await asyncio.to_thread(shard.view.find, name)).channel_names)
     outcome, position = await shard.submit(run)
     answer = receipt(run, outcome, position)
     if wants_scores:
@@ -132,6 +147,16 @@ async def relearn_stream(request: web.Request) -> web.Response:
         since, until = (round(seconds * 1e6) * 1000 for seconds in (period.since, period.until))
         reference = await asyncio.to_thread(shard.view.reference, name, since, until)
     return await _command(shard, Relearn(name, reference))
+
+
+@routes.post(f"{STREAM}/accept")
+async def accept_stream(request: web.Request) -> web.Response:
+    """A silent stream has ended. A detector that still flags the values must relearn, or it fires again."""
+    shard, name = _locate(request)
+    stream, now = await asyncio.to_thread(shard.view.describe, name), time.time_ns()
+    if stream["silent"]:
+        return await _command(shard, End(name, now))
+    return await _command(shard, Relearn(name) if stream["alert"] else Accept(name, now))
 
 
 @routes.post(f"{STREAM}/end")

@@ -1,12 +1,13 @@
 """The aiohttp application: its routes, and what every request passes through."""
 
 import asyncio
+import functools
 
 import prometheus_client
 from aiohttp import web
 from aiohttp.typedefs import Handler
 
-from monitor.service import access, api, dashboard, metrics, receivers, reports
+from monitor.service import access, api, dashboard, metrics, queries, receivers, reports
 from monitor.service.node import Node
 from monitor.service.web import NODE, error_reply, for_people, reply
 from monitor.shard.errors import UnavailableError
@@ -21,13 +22,9 @@ async def guard(request: web.Request, handler: Handler) -> web.StreamResponse:
         response = await handler(request)
     except Exception as error:
         response = error_reply(request, error)
-    failed = response.status >= 400 and response.content_type == "application/json"
-    if (
-        failed
-        and isinstance(response, web.Response)
-        and "application/xhtml+xml" in request.headers.get("Accept", "")
-    ):
-        return for_people(response)  # only a browser that follows a link accepts XHTML
+    # Only a browser that follows a link accepts XHTML.
+    if response.status >= 400 and "application/xhtml+xml" in request.headers.get("Accept", ""):
+        return for_people(response)
     return response
 
 
@@ -59,6 +56,7 @@ def create_app(node: Node) -> web.Application:
     registry = app[REGISTRY] = prometheus_client.CollectorRegistry(auto_describe=True)
     registry.register(metrics.Totals(node, receiver.skipped))
     prometheus_client.ProcessCollector(registry=registry)
+    app.cleanup_ctx.append(functools.partial(queries.polling, registry))
     app.add_routes(api.routes)
     app.add_routes(receivers.routes)
     app.add_routes(dashboard.routes)

@@ -57,6 +57,7 @@ class Config(Overrides, frozen=True):
     data_dir: str = "monitor-data"
     token: str | None = None
     allowed_hosts: tuple[str, ...] = ()  # names that a proxy may send as Host, where there is no token
+    external_url: Annotated[str, Meta(pattern=r"^https?://[^/\s]+\S*\Z")] | None = None  # for links
     retention: Duration | None = None
     expire_after: Duration = Duration(Rules().expire_after)
     max_streams: Count = Rules().max_streams

@@ -29,6 +29,7 @@ SERVICE = {
     "monitor_memory_limit_bytes": "The most that streams may take",
     "monitor_streams": "Streams by state",
     "monitor_streams_limit": "The most streams, not counting expired ones",
+    "monitor_query_failing": "1 while the query fails",
     "monitor_config_reload_successful": "0 if the last reload was refused",
 }
 CLUSTER = {

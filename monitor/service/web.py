@@ -63,8 +63,10 @@ def error_reply(request: web.Request, error: Exception) -> web.Response:
     return reply({"error": message}, status, headers=headers)
 
 
-def for_people(response: web.Response) -> web.Response:
+def for_people(response: web.StreamResponse) -> web.StreamResponse:
     """An error's message alone, for a browser that would show the JSON as it is."""
+    if not isinstance(response, web.Response) or not (response.text or "").startswith('{"error":'):
+        return response
     response.body = f"{msgspec.json.decode(response.text or '')['error']}\n".encode()
     response.content_type, response.charset = "text/plain", "utf-8"
     response.headers["X-Content-Type-Options"] = "nosniff"

@@ -257,9 +257,15 @@ def test_bad_settings_name_their_cause_and_change_nothing(service, name, setting
 def test_a_row_of_the_wrong_width_or_names_is_refused(service, name):
     service.post(name, [[1, 2, 3]], channels=["a", "b", "c"])
     assert "has 3 channels, but these rows have 2" in service.post(name, [[1, 2]]).json()["error"]
-    assert "['a', 'b', 'c']" in service.post(name, [[1, 2, 3]], channels=["c", "b", "a"]).json()["error"]
+    assert "['a', 'b', 'c']" in service.post(name, [[1, 2, 3]], channels=["c", "b", "x"]).json()["error"]
     assert service.post(name, []).json()["accepted"] == 0
     assert service.stream(name)["samples"] == 1
+
+
+def test_a_row_may_name_some_of_its_channels(service, name):
+    for rows in ([{"flow": 1, "heat": 2}], [{"heat": 3}]):
+        assert service.request("POST", service.path(name, "/samples"), json={"values": rows}).ok
+    assert_array_equal(service.logged(name)[0], [[1, 2], [np.nan, 3]])
 
 
 def test_an_alert_blames_channels_by_name(service, name):

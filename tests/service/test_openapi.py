@@ -164,6 +164,7 @@ def tour_streams(call):
     call("POST", "/v1/export", 200, json={"streams": ["tour/1", "plain"]})
     call("GET", f"{STREAM}/report", 200, params={"budget": "1/week"})
     call("POST", f"{STREAM}/relearn", 200)
+    call("POST", f"{STREAM}/accept", 200)
     call("POST", f"{STREAM}/end", 200)
     call("DELETE", STREAM, 204)
 

@@ -91,7 +91,7 @@ def test_a_new_stream_warms_up_and_then_plots_its_values_scores_and_alerts_live(
     expect(cells.nth(2)).to_contain_text(re.compile(rf"peak score {found['peak']:.2f} against 1.*recovered"))
     expect(cells.nth(2)).to_contain_text(found["summary"])
 
-    service.post(name, [0.5], timestamps=[MIDNIGHT + 50.5])
+    service.post(name, [0.5], timestamps=[MIDNIGHT + 50])
     expect(page.locator(".annotation-text").first).to_contain_text("late samples")
     assert line(page, "late, unscored") == {50: 0.5}
 
@@ -155,7 +155,7 @@ def test_the_blamed_channel_of_many_comes_first_and_its_name_stays_text(service,
     point(page, 0.5)
     expect(page.locator(".hoverlayer")).to_contain_text(MARKUP[:20])
     assert page.locator("#plot :is(a, img)").count() == 0
-    assert page.evaluate("plot.data.find(trace => trace.name.includes('img')).y") == values[:, 39].tolist()
+    assert page.evaluate("plot.data.find(trace => trace.name?.includes('img')).y") == values[:, 39].tolist()
     assert page.evaluate("plot.layout.xaxis.range") == [0, 699]
     expect(page.locator("#stream-alerts .details")).to_contain_text([f"blames {MARKUP}", "blames sensor 7"])
 

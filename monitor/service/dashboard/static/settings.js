@@ -43,6 +43,11 @@ const SETTINGS = {
   min: { title: "Lower limit" },
   max: { title: "Upper limit" },
   wraps_at: { title: "Wraps at" },
+  accept_after: {
+    title: "Accept after",
+    hint: "7d, or never",
+    show: (seconds) => (seconds > 1e9 ? "never" : duration(seconds)),
+  },
   silence_after: {
     title: "Silent after",
     hint: "2h, or never",

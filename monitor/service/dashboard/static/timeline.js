@@ -10,6 +10,7 @@ import { draw } from "./figure.js";
 import { offerSelection, select, selection } from "./selection.js";
 import { period } from "./words.js";
 
+const REDRAW = 10_000; // milliseconds; nothing in a stream's description tells of late samples
 const SPAN = 2000; // samples at first
 const NARROWEST = 20;
 const CONTEXT = 300; // samples at least on each side of an alert
@@ -93,7 +94,8 @@ export async function showTimeline(stream, signal) {
   const place = stretch(stream);
   const { threshold, alerts, alert, silent, marks, last_received } = stream;
   const looks = [location.search, selection(), matchMedia("(prefers-color-scheme: dark)").matches];
-  const key = JSON.stringify([place, looks, threshold, alerts, alert, silent, marks, last_received]);
+  const age = Math.floor(Date.now() / REDRAW);
+  const key = JSON.stringify([place, looks, age, threshold, alerts, alert, silent, marks, last_received]);
   if (key !== drawn || byId("timeline").matches(".waiting")) {
     const scene = await load(stream, place, signal);
     drawn = null;
