@@ -9,6 +9,7 @@ from msgspec import Meta
 
 from monitor.detectors.times import SECONDS
 from monitor.engine.settings import Machine, Overrides, Rule, Rules
+from monitor.notify.receivers import Notify
 from monitor.service.wording import plain
 
 BYTES = {"b": 1} | {
@@ -68,6 +69,7 @@ class Config(Overrides, frozen=True):
     metrics_streams: Count = 1000  # quiet streams on /metrics
     rules: tuple[Rule, ...] = ()
     machines: tuple[Machine, ...] = ()
+    notify: tuple[Notify, ...] = ()
     queries: tuple[Query, ...] = ()
     replica_labels: tuple[str, ...] = ("__replica__", "prometheus_replica")
     quality_key: str = "quality"  # line protocol's field or tag that says whether a line's values are good
