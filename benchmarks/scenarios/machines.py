@@ -12,13 +12,16 @@ from benchmarks.scenarios.clock import DAY, HOUR, MINUTE, SATURDAY, Clock
 from benchmarks.scenarios.outcomes import Scenario, alerts_within
 from benchmarks.scenarios.plant import DISCHARGE, FLOW, MOTOR, SUCTION, VIBRATION
 from benchmarks.scenarios.rows import Build, Stream, with_gaps
-from monitor.jit.arrays import Floats
+from monitor.jit.arrays import Floats, Ints
+from monitor.machines.grid import on_grid
 
 WEEK = 7 * DAY
 WORN = 7.1  # mm/s
 
 # Changes a pump's rows during a fault, and gives the channels that may be blamed first.
 Fault = Callable[[Generator, Floats], tuple[int, ...]]
+# When a channel's sensor reports, and which of its samples.
+Reports = Callable[[Generator, int, Floats, Floats], tuple[Floats, Ints]]
 
 
 def _start(rng: Generator, clock: Clock, running: NDArray[np.bool_], length: float) -> float:
@@ -105,6 +108,40 @@ def hot_batch(rng: Generator, clock: Clock) -> Scenario:
     return with_gaps(rng, clock, rng.normal(values, 6 / 20), check, fault=(start, end)).until(end + HOUR)
 
 
+def regridded(reports: Reports) -> Build:
+    """A pump with a fault, whose sensors report in their own ways and are put on the grid again."""
+
+    def build(rng: Generator, clock: Clock) -> Scenario:
+        even = abrupt(low_flow, 3 * HOUR)(rng, clock)
+        sensors = []
+        for channel, values in enumerate(even.values.T):
+            seconds, rows = reports(rng, channel, values, even.seconds)
+            sensors.append((((clock.start + seconds) * 1e9).astype(np.int64), values[rows]))
+        times, rows = on_grid(sensors)
+        seconds = times / 1e9 - clock.start
+        return Scenario(clock, seconds, times.view("M8[ns]"), rows, [outcomes.alerts_like(even)], even.fault)
+
+    return build
+
+
+def at_other_rates(rng: Generator, channel: int, values: Floats, seconds: Floats) -> tuple[Floats, Ints]:
+    """The drive reports every 20 seconds, and the temperatures every two to five minutes."""
+    rows = np.arange(len(values))
+    if channel in (plant.SPEED, plant.CURRENT):
+        return (seconds[:, None] + [0, 20, 40]).ravel(), rows.repeat(3)
+    rows = rows[:: rng.integers(2, 6) if channel in (plant.BEARING, MOTOR) else 1]
+    return seconds[rows], rows
+
+
+def with_jitter(rng: Generator, channel: int, values: Floats, seconds: Floats) -> tuple[Floats, Ints]:
+    return seconds + rng.uniform(-5, 5, len(values)), np.arange(len(values))
+
+
+def on_change(rng: Generator, channel: int, values: Floats, seconds: Floats) -> tuple[Floats, Ints]:
+    rows = np.flatnonzero(np.diff(values, prepend=np.nan) != 0)
+    return seconds[rows], rows
+
+
 def wind(rng: Generator, clock: Clock) -> Scenario:
     return replace(with_gaps(rng, clock, plant.wind(rng, clock), outcomes.never_alerts), wraps_at=360)
 
@@ -124,5 +161,10 @@ MACHINES: dict[str, dict[str, Build]] = {
     "wear": {"three-weeks": wear(3), "eight-weeks": wear(8)},
     "one-channel": {"running": one_channel},
     "batch": {"hot-hold": hot_batch},
+    "grid": {
+        "rates": regridded(at_other_rates),
+        "jitter": regridded(with_jitter),
+        "on-change": regridded(on_change),
+    },
     "angle": {"wind": wind},
 }

@@ -181,3 +181,16 @@ def drifts_by(start: float, deadline: float) -> Check:
         )
 
     return check
+
+
+def alerts_like(other: Scenario) -> Check:
+    """As many alerts as the other scenario, each within five minutes of its twin."""
+
+    def check(scenario: Scenario) -> str | None:
+        ours, theirs = scenario.firings, other.firings
+        if len(ours) == len(theirs) and (np.abs(ours - theirs) <= 5 * MINUTE).all():
+            return None
+        expected = f"{len(theirs)} at {other.listing(theirs)}"
+        return f"{len(ours)} alerts at {scenario.listing(ours)}; on the grid {expected}"
+
+    return check
