@@ -18,6 +18,7 @@ import msgspec
 import pyarrow.fs
 
 from monitor.engine.rows import Rows
+from monitor.engine.settings import Machine
 from monitor.storage.database import FORMAT
 from monitor.storage.extents import Extents
 from monitor.storage.segments import Names, Shelf, UnreachableError
@@ -31,6 +32,7 @@ class Manifest(msgspec.Struct):
     journal: str  # Kafka's id of the topic, which another topic of the same name would not have
     partitions: int
     format: int = FORMAT
+    machines: tuple[Machine, ...] = ()  # a member lies in its machine's partition
 
 
 class SharedShelf(Shelf):
