@@ -13,7 +13,7 @@ from numpy.typing import ArrayLike
 from monitor.alerts.notes import BAND, WIDTH
 from monitor.detectors import angles
 from monitor.detectors.channels_kernel import EachChannel
-from monitor.detectors.driver import NO_BANDS, NO_NOTES, UpdateStreams, one_job, run
+from monitor.detectors.driver import NO_BANDS, NO_NOTES, OUTGROWN, UpdateStreams, one_job, run
 from monitor.detectors.error_codes import without_error_codes
 from monitor.detectors.inputs import (
     MAX_CHANNELS,
@@ -101,6 +101,10 @@ class Detector(ABC):
     def _own_kernel(self) -> UpdateStreams:
         return type(self).update_streams
 
+    def grown(self, state: Floats) -> Floats:
+        """The state that takes the place of one that its kernel has outgrown; any other as it is."""
+        return state
+
     def migrated(self, state: Floats, channels: int) -> Floats:
         """Today's state from one of format 2, of a detector with these options."""
         return state
@@ -112,7 +116,7 @@ class Detector(ABC):
 
     @property
     def state(self) -> Floats:
-        """Everything learned so far, as one flat array of fixed size. Scoring changes it in place."""
+        """Everything learned so far, as one flat array. Scoring changes it in place, or has it `grown`."""
         return self._state
 
     @property
@@ -171,7 +175,7 @@ class Detector(ABC):
             self._sample_type = None if is_row else type(values)
             return self._untimed(values)
         rows, times, single = self._prepared(values, timestamps)
-        scores = run(self.kernel, self._state, rows, times)
+        scores = self._run(rows, times)
         if single:
             return scores.item()
         return labelled(scores, values.index, name="score") if is_pandas(values) else scores  # type: ignore[union-attr]
@@ -180,7 +184,7 @@ class Detector(ABC):
         """Like `update` on a chunk, but gives arrays: scores, located scores, bands and notes."""
         rows, times, _ = self._prepared(values, timestamps)
         bands, notes = np.full((*rows.shape, BAND), np.nan), np.zeros((len(rows), WIDTH), np.int16)
-        scores = run(self.kernel, self._state, rows, times, bands, notes)
+        scores = self._run(rows, times, bands, notes)
         bands[np.flatnonzero(np.isnan(scores))] = np.nan
         return Trace(scores, spread_back(scores, self._span()), bands, notes)
 
@@ -193,6 +197,14 @@ class Detector(ABC):
         self._adopt(snapshot, channels)
         return self
 
+    def _run(self, rows: Floats, times: Ints, bands: Floats = NO_BANDS, notes: Notes = NO_NOTES) -> Floats:
+        scores = run(self.kernel, self._state, rows, times, bands, notes)
+        if len(scores) and scores[-1] == OUTGROWN:
+            rest = slice(int(np.argmax(scores == OUTGROWN)), None)
+            self._adopt(self.grown(self._state), self.channels)
+            scores[rest] = self._run(rows[rest], times[rest], bands[rest], notes[rest])
+        return scores
+
     def _adopt(self, state: Floats, channels: int) -> None:
         self._state, self.channels = np.require(state, np.float64, ["C", "W", "A"]), channels
         # Two functions that score one sample, and the type of number that needs no further check.
@@ -203,6 +215,10 @@ class Detector(ABC):
     def _sample_scorer(self, timed: bool) -> Callable[..., float]:
         """One sample's arguments are made once: making them takes longer than scoring it."""
         kernel = self.kernel
+        if len(self.grown(self._state)) > len(self._state):
+            return lambda sample, *time: self._run(
+                np.reshape(sample, (1, -1)), np.array(time, np.int64)
+            ).item()
         if isinstance(kernel, EachChannel) and self.channels == 1:
             return kernel.value_scorer(self._state, timed)
         row, times, scores = np.empty((1, self.channels)), np.empty(int(timed), np.int64), np.empty(1)

@@ -6,6 +6,9 @@ list of arrays far more slowly than it scores a sample. The caller keeps those a
 
 `times` are Unix nanoseconds, which a detector that was fitted without any ignores. `bands` has the shape
 `(rows, channels, BAND)` and starts as NaN; `notes` start as zeros. Each of the three may have no rows.
+
+A state may start small. Once its kernel needs more, it scores that row and all later ones OUTGROWN, and
+learns nothing from them. The caller asks the detector for a `grown` state, and runs those rows again.
 """
 
 import functools
@@ -25,6 +28,7 @@ __all__ = ["BAND", "EXPECTED", "LOWER", "UPPER"]
 
 UpdateStreams = Callable[[Ints, Floats, Ints, Floats, Floats, Notes], None]
 
+OUTGROWN = -np.inf
 NO_NOTES = np.empty((0, WIDTH), np.int16)
 NO_BANDS = np.empty((0, 1, BAND))
 

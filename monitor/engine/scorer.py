@@ -7,11 +7,9 @@ from collections.abc import Callable, Iterable, Sequence
 import msgspec
 import numpy as np
 
-from monitor.alerts.episode import EPISODE
 from monitor.alerts.notes import BAND, WIDTH
-from monitor.alerts.policy import room as episode_room
-from monitor.detectors.driver import UpdateStreams
-from monitor.engine import dispatch
+from monitor.detectors.driver import OUTGROWN
+from monitor.engine import alerting, dispatch
 from monitor.engine.definition import Definition
 from monitor.engine.dispatch import (
     DORMANT,
@@ -28,18 +26,15 @@ from monitor.engine.events import Alerts, Ending, Event, Expiry, Restored, joine
 from monitor.engine.orders import Fit, Fitted, Output, Retired, Update, Updated
 from monitor.engine.parking import Change, Parked, Parking, number_of
 from monitor.engine.rows import Numbers, Rows, with_fields
-from monitor.engine.settings import Settings
+from monitor.engine.states import States
 from monitor.engine.table import StreamTable
-from monitor.engine.threads import run_jobs
 from monitor.jit.arrays import Floats, Ints, Notes, Records
 
 STEP_VALUES = 1 << 16  # to take at a time, so that results show soon and buffers stay small
 SHORT = 16  # rows of a stream in a row, above which sorting them gains nothing
 NO_ROOM = "the streams fill their memory (max_memory), so there is none for this one's detector"
 
-# A stream's progress; the policy's own episode, and one whose values are still away; its newest alert, and
-# its newest critical one, which a milder one must not hide.
-COLUMNS = {"progress": PROGRESS} | dict.fromkeys(("episodes", "away", "latest", "critical"), EPISODE)
+COLUMNS = {"progress": PROGRESS} | alerting.COLUMNS
 
 
 class Image(msgspec.Struct):
@@ -77,12 +72,9 @@ class Scorer:
         )
         self.errors: dict[int, str] = {}  # of the streams that have failed
         self.wide: dict[int, Floats] = {}  # of streams of many channels, each one's latest value and band
-        self._room = room  # bytes that all states may take
         self.archived_samples = 0  # of the streams that have left memory since the start, less those back
-        self._states: dict[int, Floats] = {}
-        self._state_bytes = 0
-        self._kernels: dict[tuple[str, bool], tuple[int, UpdateStreams]] = {}
-        self._lent: dict[int, Rows] = {}  # rows that are out as an `Update`
+        self._states = States(room)
+        self.lent: dict[int, Rows] = {}  # rows that are out as an `Update`
         self.output, self._parking = Output(), Parking()
         phases = self.table["progress"]["phase"]
         phases[phases == SCORING] = DORMANT
@@ -90,7 +82,7 @@ class Scorer:
         self._resume(image.parked)
 
     def image(self) -> Image:
-        numbers, parked = self.table.where(), [*self._lent.values(), *self._parking.events()]
+        numbers, parked = self.table.where(), [*self.lent.values(), *self._parking.events()]
         behind = {number_of(event) for event in parked if not isinstance(event, Rows)}
         columns = {name: self.table.rows(name, numbers) for name in COLUMNS}
         return Image(numbers, columns, parked, [self.definitions[number] for number in behind])
@@ -99,17 +91,15 @@ class Scorer:
         return self.table["progress"][self.table.slot_of[number]]
 
     def open_alerts(self) -> Alerts:
-        numbers = self.table.where(self.table["latest"]["open"])
-        return Alerts(numbers, self.table.rows("latest", numbers))
+        return alerting.lasting(self.table, "latest", "open")
 
     def away_alerts(self) -> Alerts:
         """Those that have closed, while their values have yet to return."""
-        numbers = self.table.where(self.table["away"]["away"])
-        return Alerts(numbers, self.table.rows("away", numbers))
+        return alerting.lasting(self.table, "away", "away")
 
     def unlogged(self) -> list[Rows]:
         """The rows that wait for an order's result, among some that no longer do."""
-        return [*self._lent.values(), *self._parking.rows()]
+        return [*self.lent.values(), *self._parking.rows()]
 
     def failures(self) -> list[tuple[Definition, str]]:
         with self.lock:
@@ -166,7 +156,7 @@ class Scorer:
         """Take the results of orders, and go on with what was parked."""
         unscored: list[Parked] = []
         for result in results:
-            lent = self._lent.pop(result.number, None)
+            lent = self.lent.pop(result.number, None)
             if isinstance(result, Updated):
                 self._take_update(result)
                 continue
@@ -182,29 +172,21 @@ class Scorer:
 
     def _take_fit(self, result: Fitted) -> None:
         number, state, progress = result.number, result.state, self.progress_of(result.number)
-        self._drop_state(number)
-        if not isinstance(state, str) and self._state_bytes + state.nbytes > self._room():
+        if not isinstance(state, str) and not self._states.keep(number, state):
             state = NO_ROOM
         if isinstance(state, str):
             self.errors[number], progress["phase"], progress["size"] = state, FAILED, 0
-            self._close_alert(number)
+            self._drop_state(number)
+            self.output.alerts += alerting.interrupt(self.table, number)
             return
-        self._states[number] = state
-        self._state_bytes += state.nbytes
         if len(state):
-            progress["kernel"] = self._kernel_of(self.definitions[number].settings)
+            progress["kernel"] = self._states.kernel_of(self.definitions[number].settings)
         progress["address"], progress["size"] = state.ctypes.data, len(state)
         progress["saved"], progress["phase"] = result.saved, SCORING
 
-    def _kernel_of(self, settings: Settings) -> int:
-        key = settings.detector, settings.wraps_at is not None
-        if key not in self._kernels:
-            self._kernels[key] = len(self._kernels), settings.new_detector().kernel
-        return self._kernels[key][0]
-
     def _take_update(self, result: Updated) -> None:
         rows, progress = result.rows, self.progress_of(result.number)
-        self._judge(rows, np.array([[0, 0, 0, rows.size]]), result.notes)
+        self.output.alerts += alerting.judge(self.table, rows, np.array([[0, 0, 0, rows.size]]), result.notes)
         progress["position"] += rows.size
         progress["phase"] = SCORING
         self.output.rows.append(rows)
@@ -248,7 +230,7 @@ class Scorer:
             elif isinstance(change, Restored):
                 self._restore(change)
             elif isinstance(change, Ending):
-                self._close_alert(number, change.at)
+                self.output.alerts += alerting.interrupt(self.table, number, change.at)
                 if isinstance(change, Expiry):
                     self._retire(number)
             elif change.archived or change.deleted:
@@ -295,11 +277,10 @@ class Scorer:
 
     def _drop_state(self, number: int) -> None:
         self.wide.pop(number, None)
-        if number in self._states:
-            self._state_bytes -= self._states.pop(number).nbytes
+        self._states.drop(number)
 
     def _discard(self, number: int) -> None:
-        self._close_alert(number)
+        self.output.alerts += alerting.interrupt(self.table, number)
         self._drop_state(number)
         self.errors.pop(number, None)
         self.output.discarded.append(number)
@@ -309,27 +290,6 @@ class Scorer:
             self.output.retired.append(Retired(number, *self.state_of(number)))
             self._drop_state(number)
             self.progress_of(number)["phase"] = DORMANT
-
-    def _close_alert(self, number: int, at: int = 0) -> None:
-        """Close an open alert that no further score can, and stop waiting for an earlier one's values."""
-        slot, numbers = self.table.slot_of[number], np.array([number], np.int32)
-        episode, away = self.table["episodes"][slot], self.table["away"][slot]
-        if episode["watching"]:
-            episode["watching"] = away["away"] = False
-            away["back_at"] = at or away["end_at"]
-            self._report(Alerts(numbers, np.array([away])))
-        if episode["open"]:
-            episode["open"] = False
-            closed = np.array([episode])
-            closed["interrupted"] = True
-            episode["end"] += 1
-            self._report(Alerts(numbers, closed))
-        episode["above"] = 0
-
-    def _report(self, alerts: Alerts) -> None:
-        slots = self.table.slot_of[alerts.streams]
-        dispatch.keep_newest(self.table["latest"], self.table["critical"], slots, alerts.episodes)
-        self.output.alerts.append(alerts)
 
     def _score(self, rows: Rows) -> None:
         size, runs = rows.size, np.count_nonzero(rows.streams[1:] != rows.streams[:-1])
@@ -364,42 +324,32 @@ class Scorer:
             rows, waiting = waiting.pick(lent).by_stream(), waiting.pick(~lent)
             starts, stops = (rows.streams.searchsorted(plain, side).tolist() for side in ("left", "right"))
             for number, start, stop in zip(plain, starts, stops, strict=True):
-                self._lent[number] = rows.pick(slice(start, stop))
-                self.output.updates.append(Update(self.definitions[number], self._lent[number]))
+                self.lent[number] = rows.pick(slice(start, stop))
+                self.output.updates.append(Update(self.definitions[number], self.lent[number]))
         if waiting.size:
             self._parking.add(waiting)
 
     def _run(self, rows: Rows, jobs: Ints, kernels: Ints) -> Rows:
         rows = rows._replace(bands=np.full((*rows.values.shape, BAND), np.nan))
         notes = np.zeros((rows.size, WIDTH), np.int16)
-        for code, update_streams in self._kernels.values():
-            if (chosen := kernels == code).any():
-                columns = rows.values, rows.times, rows.scores, rows.bands, notes
-                run_jobs(update_streams, jobs if chosen.all() else jobs[chosen], rows.streams, columns)
-        self._judge(rows, jobs, notes)
+        self._states.run(rows, jobs, kernels, notes)
+        if len(outgrown := np.flatnonzero(rows.scores == OUTGROWN)):
+            self._grow(rows, outgrown, notes)
+        self.output.alerts += alerting.judge(self.table, rows, jobs, notes)
         if rows.channels > 1:
             for row in (jobs[kernels != NO_KERNEL, 3] - 1).tolist():
                 self.wide[int(rows.streams[row])] = np.column_stack([rows.values[row], rows.bands[row]])
         return rows
 
-    def _judge(self, rows: Rows, jobs: Ints, notes: Notes) -> None:
-        most, table = 2 * episode_room.py_func(rows.size) + 3 * len(jobs), self.table
-        changed, owners = np.empty(most, EPISODE), np.empty(most, np.int32)
-        count = dispatch.judge(
-            table["progress"],
-            table["episodes"],
-            table["away"],
-            table.slot_of,
-            jobs,
-            rows.streams,
-            rows.indices,
-            rows.times,
-            rows.values,
-            rows.scores,
-            rows.bands,
-            notes,
-            changed,
-            owners,
+    def _grow(self, rows: Rows, outgrown: Ints, notes: Notes) -> None:
+        """Give the streams of these rows larger states, and score the rows again."""
+        rows.scores[outgrown], streams = np.nan, rows.streams[outgrown]
+        for number in np.unique(streams).tolist():
+            state = self.definitions[number].settings.new_detector().grown(self._states[number])
+            with self.lock:
+                self._take_fit(Fitted(number, state, self.progress_of(number)["saved"]))
+        progress = self.table.rows("progress", streams)
+        jobs = np.column_stack([progress["address"], progress["size"], outgrown, outgrown + 1])
+        self._states.run(
+            rows, jobs, np.where(progress["phase"] == SCORING, progress["kernel"], NO_KERNEL), notes
         )
-        if count:
-            self._report(Alerts(owners[:count].copy(), changed[:count].copy()))

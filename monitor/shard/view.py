@@ -159,7 +159,7 @@ class View:
     def _progress(self, numbers: Numbers) -> Records:
         """Under the scorer's lock. A stream whose rows are out with a user's detector is scoring."""
         rows = _rows(self._scorer.table, "progress", numbers)
-        if lent := list(self._scorer._lent):
+        if lent := list(self._scorer.lent):
             rows["phase"][np.isin(numbers, lent)] = SCORING
         return rows
 
