@@ -12,8 +12,8 @@ import numpy as np
 from scipy.signal import lfilter
 
 import monitor
-from monitor.alerts.alert import find_alerts
 from monitor.detectors import DEFAULT
+from monitor.reporting.running import Named, policy
 from offline_eval.calibration import threshold_for_budget
 from offline_eval.calibration.candidates import EARLIER
 from offline_eval.metrics.events import TOLERANCE
@@ -34,12 +34,12 @@ FITTED, FITS = 200_000, 20
 
 
 def _threshold(scores: Floats, budget: float) -> float:
-    return threshold_for_budget(scores, f"{budget} per 100000 samples", policy=find_alerts)
+    return threshold_for_budget(scores, f"{budget} per 100000 samples", policy=policy)
 
 
 def _ratio_elsewhere(scores: Floats, stretch: int, budget: float) -> float:
     threshold = _threshold(np.split(scores, FITS)[stretch], budget)
-    alerts = sum(alert.fired // FITTED != stretch for alert in find_alerts(scores, threshold))
+    alerts = sum(alert.fired // FITTED != stretch for alert in policy(scores, threshold))
     return alerts / (budget * (len(scores) - FITTED) / 100_000)
 
 
@@ -64,7 +64,7 @@ def _normal_scores(entry: Entry, detector: str, cache: Path | None) -> Floats:
     if file and file.exists():
         scores = np.load(file)
     else:
-        scores = monitor.score(series.values, series.train, detector).score
+        scores = Named(detector).on(series, series.train).score
         if file:
             np.save(file, scores)
     starts, ends = event_ranges(series.labels)
@@ -78,11 +78,11 @@ def recorded(paths: tuple[str, ...], detector: str, cache: Path | None) -> Itera
         normal = [_normal_scores(entry, detector, cache) for entry in find(path)]
         parts = [np.split(scores, [int(EARLIER * len(scores))]) for scores in normal if len(scores) >= 1000]
         for budget in RECORDED_BUDGETS:
-            alerts = np.array([len(find_alerts(later, _threshold(early, budget))) for early, later in parts])
+            alerts = np.array([len(policy(later, _threshold(early, budget))) for early, later in parts])
             allowed = np.array([budget * len(later) / 100_000 for _, later in parts])
             ratios = (alerts / allowed)[allowed >= 2]  # with fewer allowed, a series' ratio is mere chance
             yield [
-                f"{Path(path).stem}, {len(parts)} series",
+                f"{Path(path).stem.upper()}, {len(parts)} series" * (budget == RECORDED_BUDGETS[0]),
                 str(budget),
                 f"{alerts.sum() / allowed.sum():.2f}",
                 f"{np.median(ratios):.2f}" if len(ratios) else "-",

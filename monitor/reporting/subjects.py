@@ -43,25 +43,19 @@ class Request:
 def report_on_stream(log: Log, name: str, request: Request) -> Report:
     """The report on the scores of a stream's latest generation, as they were logged."""
     latest = latest_generation(log, name, request.last)
-    settings, first, notes = latest.description, latest.first, list(latest.notes)
+    settings, first = latest.description, latest.first
     series, setup = _prepared(latest.series, request, first)
     alerts = log.alerts(stream=name)
     series, normal = with_marks(series, settings["marks"], alerts, first)
-    if old := sum(mark["end"] < first for mark in settings["marks"]):
-        notes.append(
-            f"{counted(old, 'mark')} on earlier samples {'does' if old == 1 else 'do'} not count here."
-        )
-    if settings.get("origins", {}).get("threshold") == "api" and not request.in_service:
-        notes.append(
-            "The threshold in use was set in the dashboard or through the API, and wins over the config file."
-            " Change it there, or with --apply."
-        )
-    if normal is not None:
-        notes.append(
-            "The marks that users made count as labels. An alert that no label covers counts as false."
-        )
-    if settings["min"] is not None or settings["max"] is not None:
-        notes.append("Alerts on the stream's min and max are left out, since no threshold changes them.")
+    overridden = settings["origins"].get("threshold") == "api" and not request.in_service
+    old = sum(mark["end"] < first for mark in settings["marks"])
+    limited = settings["min"] is not None or settings["max"] is not None
+    notes = {
+        f"{counted(old, 'mark')} on earlier samples {'does' if old == 1 else 'do'} not count here.": old,
+        "Users' marks count as labels. An alert that no label covers counts as false.": normal is not None,
+        "The threshold was set in the dashboard or by --apply, and wins over the config file.": overridden,
+        "Alerts on min and max are left out, since no threshold changes them.": limited,
+    }
     setup = replace(
         setup,
         detector=settings["detector"],
@@ -71,7 +65,7 @@ def report_on_stream(log: Log, name: str, request: Request) -> Report:
         normal=normal,
         explain=as_recorded(alerts, latest.scores, first),
         bands=latest.bands,
-        notes=tuple(notes),
+        notes=(*latest.notes, *(note for note, holds in notes.items() if holds)),
     )
     as_scored = series if settings["timed"] else replace(series, timestamps=None)
     whole = first == settings["generation_start"]
@@ -102,17 +96,11 @@ def report_on_file(series: Series, request: Request) -> Report:
     train = warmup_of(series, request.train, request.detectors or [detector])
     result = detector.on(series, train)
     bands = {key: getattr(result, key) for key in BANDS}
-    setup = replace(
-        setup,
-        detector=detector.name,
-        explain=as_noted(result),
-        bands=bands,
-        inject=partial(detector.inject, series, train),
-    )
-    setup = _with_others(
-        setup, series, replace(request, detectors=request.detectors[1:], train=None), train, {}
-    )
-    rule = {"detector": detector.name, "options": detector.options, "train": request.train or train}
+    others = {each.name: each.on(series, train).score for each in request.detectors[1:]}
+    setup = replace(setup, detector=detector.name, explain=as_noted(result), bands=bands, others=others)
+    setup = replace(setup, inject=partial(detector.inject, series, train))
+    rule = {"detector": detector.name, "train": request.train or train}
+    rule |= {f"options.{key}": value for key, value in detector.options.items()}
     return _configured(evaluate(replace(series, scores=result.score), _with_sentences(setup, series)), **rule)
 
 
@@ -131,9 +119,8 @@ def _prepared(series: Series, request: Request, first: int) -> tuple[Series, Set
 
 
 def _with_sentences(setup: Setup, series: Series, counter: bool = False) -> Setup:
-    subject = Subject(
-        series.name, counter, series.channels, setup.detector == "auto", ZoneInfo(setup.timezone)
-    )
+    calendar, zone = setup.detector == "auto", ZoneInfo(setup.timezone)
+    subject = Subject(series.name, counter, series.channels, calendar, zone)
     return replace(setup, sentence=sentences(series, setup.bands, subject))
 
 
@@ -162,10 +149,9 @@ def _on_our_scale(scores: Floats) -> bool:
     return bool(lowest >= 0 and usual < THRESHOLD and usual <= 0.8 * high)
 
 
-def _configured(report: Report, options: dict[str, Any] | None = None, **settings: Any) -> Report:
+def _configured(report: Report, **settings: Any) -> Report:
     """With the config file's rule for the recommended threshold."""
     rule = {"stream": report.series.name, **settings, "threshold": report.calibration.recommended.threshold}
-    rule |= {f"options.{key}": value for key, value in (options or {}).items()}
     # TOML's strings and numbers are JSON's, but that it wants DEL escaped and other Unicode unescaped.
     lines = [f"{key} = {json.dumps(value, ensure_ascii=False)}\n" for key, value in rule.items()]
     return replace(report, config="[[rules]]\n" + "".join(lines).replace("\x7f", "\\u007f"))

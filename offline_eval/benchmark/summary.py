@@ -31,15 +31,8 @@ RATIOS: dict[str, tuple[str, Callable[[Any], tuple[float, float]]]] = {  # with 
     "false_per_week": ("incidents", lambda r: (r.alerts_near_no_incident, r.weeks)),
     "normal_time_in_alert": ("incidents", lambda r: (r.normal_in_alert, r.samples - r.anomalous)),
 }
-TOTALS = (
-    "events",
-    "caught",
-    "caught_by_chance",
-    "false_alerts",
-    "incidents",
-    "incidents_caught",
-    "incidents_in_time",
-)
+EVENT_COUNTS = ("events", "caught", "caught_by_chance", "false_alerts")
+TOTALS = (*EVENT_COUNTS, "incidents", "incidents_caught", "incidents_in_time")
 # The figures by which each data set is known, the first of them foremost.
 HEADLINES = {
     "UCR": ("top1",),

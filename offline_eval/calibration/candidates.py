@@ -53,7 +53,7 @@ class Calibration:
     rate: float  # the budget, per sample
     time_cap: float  # and as a share of normal time in alert
     extrapolated: bool  # the budget allows less than one false alert in all of the earlier part
-    supported: bool  # it allows enough of them for the fit to be trusted
+    supported: bool  # it allows enough for the fit to be trusted
     set_aside: int  # peaks of the earlier part that the fit took for anomalies
     interval: float | None  # seconds a sample
     lead: int  # samples

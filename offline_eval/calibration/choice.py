@@ -173,6 +173,6 @@ def _is_noisy(fit: BudgetFit, replay: Replay, threshold: float, rate: float) -> 
     """Whether a threshold alerts far too much, even if the highest peaks were real and labels are ignored."""
     alerts = replay.alerts(fit.usual, threshold)
     outcome = replace(replay, labels=np.zeros_like(replay.labels)).judge(alerts, ~np.isnan(fit.usual))
-    marked = np.count_nonzero(replay.normal[list(outcome.false_fired)])
+    marked = int(np.count_nonzero(replay.normal[list(outcome.false_fired)]))
     often = outcome.false_per_100k_range[0] > NOISY * rate * 1e5 and outcome.false_alerts > ENOUGH_GAIN
     return often or marked >= ENOUGH_GAIN or outcome.normal_time_in_alert > 2 * LONGEST_ALERTING

@@ -10,7 +10,7 @@ from scipy.special import betaincinv, gammaincinv
 
 from offline_eval.calibration.budget import DAY
 from offline_eval.calibration.policy import Policy
-from offline_eval.metrics.events import NEAR, Alert, Events
+from offline_eval.metrics.events import NEAR, Alert, EventMetrics, Events
 from offline_eval.metrics.labels import Floats, Ints, Mask
 from offline_eval.metrics.times import elapsed, with_times
 
@@ -18,22 +18,11 @@ TAIL = 0.05  # on each side, so every range is an exact 90% confidence interval
 
 
 @dataclass(frozen=True)
-class Outcome:
+class Outcome(EventMetrics):
     """Without labels there are no events, and every alert counts as false."""
 
-    samples: int
-    events: int
-    caught: int
-    caught_by_chance: float
     catch_range: tuple[float, float] | None  # for the share of events caught
-    median_delay: float | None  # samples
-    missed: tuple[int, ...]  # where each missed event starts
-    false_alerts: int
-    false_fired: tuple[int, ...]  # where each false alert fired
-    false_per_100k: float
     false_per_100k_range: tuple[float, float]
-    false_per_day: float | None
-    normal_time_in_alert: float
 
     @property
     def event_f1(self) -> float:
@@ -80,22 +69,12 @@ class Replay:
     def judge(self, alerts: Sequence[Alert], judged: Mask) -> Outcome:
         """Count the alerts that fire at the `judged` samples."""
         found = self.events.count(alerts, judged, self.normal)
-        false, samples = found.false_alerts, found.samples
-        fewest, most = _poisson_range(false)
+        fewest, most = (count / found.samples * 1e5 for count in _poisson_range(found.false_alerts))
+        per_day = self.interval and found.false_alerts / (found.samples * self.interval) * DAY
         return Outcome(
-            samples=samples,
-            events=found.events,
-            caught=found.caught,
-            caught_by_chance=found.caught_by_chance,
+            **vars(replace(found, false_per_day=per_day)),
             catch_range=_binomial_range(found.caught, found.events - found.caught) if found.events else None,
-            median_delay=found.median_delay,
-            missed=found.missed,
-            false_alerts=false,
-            false_fired=found.false_fired,
-            false_per_100k=found.false_per_100k,
-            false_per_100k_range=(fewest / samples * 1e5, most / samples * 1e5),
-            false_per_day=None if self.interval is None else false / (samples * self.interval) * DAY,
-            normal_time_in_alert=found.normal_time_in_alert,
+            false_per_100k_range=(fewest, most),
         )
 
 

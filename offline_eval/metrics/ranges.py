@@ -27,7 +27,7 @@ def range_f1(labels: ArrayLike, flags: ArrayLike) -> float:
     if flagged.all() or not flagged.any():
         return 0.0
     recalls = _overlaps(mask, flagged)
-    recall = np.mean(EXISTENCE * (recalls > 0) + (1 - EXISTENCE) * recalls)
+    recall = float(np.mean(EXISTENCE * (recalls > 0) + (1 - EXISTENCE) * recalls))
     return _f1(_overlaps(flagged, mask).mean(), recall)
 
 

@@ -18,6 +18,7 @@ from offline_eval.report.verdict import verdict
 FORMAT = 1
 AUDITS = ("triviality", "density", "label_shift", "run_to_failure")
 LISTED = 200  # alerts
+LONG = ("delays", "missed", "false_fired")  # lists that may run to thousands
 
 Summary = dict[str, Any]
 
@@ -98,9 +99,9 @@ def channel_name(report: Report, channel: int) -> str:
 
 
 def _candidate(candidate: Candidate) -> Summary:
-    fields = asdict(candidate)
-    for part in (fields["later"], fields["whole"]):
-        del part["missed"], part["false_fired"]  # there may be thousands
+    fields = asdict(
+        candidate, dict_factory=lambda items: {key: each for key, each in items if key not in LONG}
+    )
     return {"title": TITLES[candidate.name], **fields}
 
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
+from functools import partial
 
 import numpy as np
 
@@ -113,7 +114,10 @@ def evaluate(series: Series, setup: Setup | None = None) -> Report:
     labels, scores = paired(labels, series.scores)
     stops = np.zeros_like(labels) if setup.stops is None else setup.stops
     scores = np.where(stops, np.nan, scores)
-    calibration = _calibrate(series, labels, scores, setup)
+    shared = ("policy", "debounce", "default", "current", "budget", "lead", "normal")
+    options = {name: getattr(setup, name) for name in shared}
+    calibrated = partial(calibrate, labels=labels, timestamps=series.timestamps, **options)
+    calibration = calibrated(scores)
     scored = ~np.isnan(scores)
     measurable = 0 < labels[scored].mean() < 1
     values = np.where(stops[:, None], np.nan, series.values) if stops.any() else series.values
@@ -123,7 +127,7 @@ def evaluate(series: Series, setup: Setup | None = None) -> Report:
     baselines = baseline_scores(values, scored) if measurable else {}
     others = {name: np.where(stops, np.nan, each) for name, each in setup.others.items()}
     compared = on_same_samples({setup.detector: scores, **others}) if others else {}
-    calibrations = {name: _calibrate(series, labels, compared[name], setup) for name in others}
+    calibrations = {name: calibrated(compared[name]) for name in others}
     calibrations[setup.detector] = calibration
     thresholds = [each.threshold for each in (calibration.recommended, calibration.in_use) if each]
     alerts = calibration.replay.alerts(scores, thresholds[0])
@@ -144,21 +148,6 @@ def evaluate(series: Series, setup: Setup | None = None) -> Report:
         },
         audits=audit(audited) if measurable else {},
         faults=setup.inject(calibration.replay, list(dict.fromkeys(thresholds))) if setup.inject else [],
-    )
-
-
-def _calibrate(series: Series, labels: Mask, scores: Floats, setup: Setup) -> Calibration:
-    return calibrate(
-        scores,
-        labels,
-        policy=setup.policy,
-        debounce=setup.debounce,
-        default=setup.default,
-        current=setup.current,
-        budget=setup.budget,
-        timestamps=series.timestamps,
-        lead=setup.lead,
-        normal=setup.normal,
     )
 
 
