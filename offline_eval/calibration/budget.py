@@ -7,6 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from offline_eval.metrics.labels import Ints
+from offline_eval.metrics.times import without_strays
 
 DAY = 86_400
 SECONDS = {
@@ -134,8 +135,7 @@ def sample_interval(timestamps: Ints | None) -> float | None:
     """
     if timestamps is None or len(timestamps) < 2:
         return None
-    in_order = (timestamps[1:] >= timestamps[:-1]).all()
-    steps = np.diff(timestamps if in_order else np.sort(timestamps)) / 1e9
+    steps = np.diff(np.sort(without_strays(timestamps), kind="stable")) / 1e9
     # Gaps that recur, as nights and weekends do, are part of the calendar. A lone long one is not.
     steps = steps[(steps <= steps.sum() / 10) | (steps <= 10 * steps.mean())]
     return float(steps.mean()) if steps.sum() >= 60 else None

@@ -14,6 +14,7 @@ from offline_eval.metrics.ranking import best_f1
 ENOUGH_EVENTS = 3  # before labels may pick
 LONGEST_ALERTING = 0.05  # of normal time: beyond it, few alerts only means that they never close
 ENOUGH_GAIN = 3  # more events caught or fewer false alerts, and so many times what is lost
+LABELS_LATE = 10  # samples by which labels may lag before the scores are said to miss their events
 NOISY = 20  # times the usual budget: more alerts than real incidents explain
 TITLES = {
     "budget": "Fit to the budget",
@@ -85,7 +86,8 @@ def checked(choice: Choice, scores: Floats, replay: Replay, split: int, binding:
         return choice
     names = [choice.pick, choice.in_use or choice.pick]
     thresholds = [choice.thresholds[name] for name in names]
-    if not any(_tells_apart(replay.at(scores, each)) for each in [*thresholds, *_levels(scores, replay)]):
+    lenient = replace(replay, lead=max(replay.lead, LABELS_LATE))
+    if not any(_tells_apart(lenient.at(scores, each)) for each in [*thresholds, *_levels(scores, replay)]):
         reason = (
             "The labelled events score no higher than normal time often does, so a threshold that catches"
             " them raises mostly false alerts. Try another detector or signal, or check the labels' times."

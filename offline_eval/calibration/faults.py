@@ -91,9 +91,8 @@ def smallest_caught(
 
 def _noise(channel: Floats) -> float:
     """The usual change from sample to sample, as the deviation of white noise that would cause it."""
-    known = channel[np.isfinite(channel)].clip(-1e150, 1e150)
-    steps = np.abs(np.diff(known, prepend=known[:1])) if len(known) else np.zeros(1)
-    # Counts and switches mostly stand still, and a constant has only its level to go by.
-    return float(
-        np.median(steps) / 0.954 or np.sqrt(np.mean(steps**2) / 2) or np.abs(known[:1]).sum() / 100 or 1
-    )
+    known = channel[np.isfinite(channel)]
+    steps = np.abs(np.diff(known))
+    if not steps.any():  # a constant has only its level to go by
+        return float(np.abs(known[:1]).sum() / 100 or 1)
+    return float(np.median(steps) / 0.954 or np.median(steps[steps > 0]))  # counts mostly stand still

@@ -79,6 +79,6 @@ def catch(fault: Caught, interval: float | None) -> str:
     """
     if fault.delay is None:
         return "not caught"
-    size = f"{amount(fault.size)} times the noise" if fault.size else "caught"
+    size = {None: "caught", 1: "as large as the noise"}.get(fault.size) or f"{fault.size:g} times the noise"
     size = f"{amount(fault.amount)} ({size})" if fault.amount else size
     return f"{size}, {f'after {length(fault.delay, interval)}' if fault.delay else 'at once'}"

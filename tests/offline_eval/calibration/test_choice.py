@@ -96,3 +96,14 @@ def test_a_budget_that_allows_under_three_alerts_is_not_supported():
         False,
         True,
     ]
+
+
+def test_scores_that_rise_just_before_their_labels_are_not_said_to_miss_them():
+    labels = events(15_000)
+    assert advice(quiet() + 3 * np.roll(labels, -2), labels).helps
+
+
+def test_wrong_timestamps_do_not_change_what_a_budget_in_time_means():
+    times = MINUTES + np.timedelta64(50 * 365, "D")
+    times[0], times[9000] = "1970-01-01", "2023-01-01"
+    assert advice(quiet(), timestamps=times, budget="1/day").interval == pytest.approx(60, rel=1e-3)
