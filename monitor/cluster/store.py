@@ -67,10 +67,12 @@ class SharedShelf(Shelf):
                     raise UnreachableError(f"the store {self._store} cannot be reached: {error}") from error
                 raise
 
-    def write(self, name: str, channels: int, parts: Iterable[Rows], names_of: Names) -> Extents:
+    def write(
+        self, name: str, channels: int, parts: Iterable[Rows], names_of: Names, compact: bool
+    ) -> Extents:
         """Never into an empty mount point, where the file would be gone once the store is back."""
         self.require_reachable()
-        extents = super().write(name, channels, parts, names_of)
+        extents = super().write(name, channels, parts, names_of, compact)
         self.require_reachable()
         return extents
 

@@ -198,12 +198,13 @@ class Recent:
         self._whole += sorted(self._growing.values())
         self._growing = {}
 
-    def between(self, after: int, step: int) -> Iterator[tuple[int, Iterator[Rows]]]:
-        """The rows between two cuts: each width, and its rows sorted by stream."""
+    def between(self, after: int, step: int) -> Iterator[tuple[int, int, Iterator[Rows]]]:
+        """The rows between two cuts: each width, about how many values it has, and its rows by stream."""
         files = [file for file in self._whole.copy() if after < file.first <= step]
         for channels in {file.channels for file in files}:
             parts = [self._read_whole(file) for file in files if file.channels == channels]
-            yield channels, by_stream(np.concatenate(parts) if len(parts) > 1 else parts[0])
+            words = np.concatenate(parts) if len(parts) > 1 else parts[0]
+            yield channels, channels * len(words), by_stream(words)
 
     def _read_whole(self, file: _Written) -> Ints:
         """With every row, or not at all: the journal is trimmed on the strength of it."""

@@ -33,6 +33,7 @@ CREATE TABLE files (name TEXT PRIMARY KEY, channels INTEGER, oldest REAL, newest
 CREATE TABLE strays (name TEXT PRIMARY KEY)
 """
 GROUPS = 8  # row groups that are decoded at a time
+BUSY = 1 << 20  # values in one checkpoint: under such load, packing them hard is left to a later merge
 NAMED = 5  # streams that a report of damage names
 
 
@@ -224,16 +225,21 @@ class ScoreLog:
         """Write the recent rows up to `step` to files, for `swap` to put in their place."""
         with self._database.read() as db:
             filed = filed_step(db)
-        return [self.write(channels, now, now, parts) for channels, parts in self.recent.between(filed, step)]
+        return [
+            self.write(channels, (now, now), parts, compact=values < BUSY)
+            for channels, values, parts in self.recent.between(filed, step)
+        ]
 
-    def write(self, channels: int, oldest: float, newest: float, parts: Iterable[Rows]) -> Segment:
+    def write(
+        self, channels: int, span: tuple[float, float], parts: Iterable[Rows], compact: bool = True
+    ) -> Segment:
         """A new file that does not count yet."""
         name = new_name(channels)
         with self._database.write() as db:
             db.execute("INSERT INTO strays VALUES (?)", (name,))
         try:
             return Segment(
-                name, channels, oldest, newest, self.shelf.write(name, channels, parts, self._names)
+                name, channels, *span, self.shelf.write(name, channels, parts, self._names, compact)
             )
         except OSError:
             self.remove_strays([name])

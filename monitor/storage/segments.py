@@ -100,11 +100,11 @@ def _table(rows: Rows, extents: Extents, names_of: Names) -> pa.Table:
     return pa.table(columns, schema)
 
 
-def _encodings(channels: int) -> dict[str, str]:
-    """A band is rounded, so with its numbers' bytes laid apart, most of them are long runs of one value."""
-    bands = BAND if channels == 1 else [f"{name}.list.element" for name in BAND]
+def _encodings(channels: int, compact: bool) -> dict[str, str]:
+    """With numbers' bytes laid apart, those that seldom change form long runs, as in a rounded band."""
+    split = [name + ".list.element" * (channels > 1) for name in BAND + ("value",) * compact]
     steady = dict.fromkeys(("index", "timestamp"), "DELTA_BINARY_PACKED")
-    return steady | dict.fromkeys(bands, "BYTE_STREAM_SPLIT")
+    return steady | dict.fromkeys(split + ["score", "reading"] * compact, "BYTE_STREAM_SPLIT")
 
 
 def _rows(table: pa.Table, positions: Ints, extents: Extents, channels: int) -> Rows:
@@ -174,8 +174,10 @@ class Shelf:
         self.filesystem.move(draft, path)
         sync(Path(path).parent)
 
-    def write(self, name: str, channels: int, parts: Iterable[Rows], names_of: Names) -> Extents:
-        """Durably write sorted rows, and return where they are."""
+    def write(
+        self, name: str, channels: int, parts: Iterable[Rows], names_of: Names, compact: bool
+    ) -> Extents:
+        """Durably write sorted rows, and return where they are. A `compact` file is slower to write."""
         extents, group, written, synced = [], group_size(channels), 0, 0
         with (
             self._creating(name) as path,
@@ -183,9 +185,9 @@ class Shelf:
                 path,
                 _table(Rows.empty(channels), Extents.join([]), names_of).schema,
                 filesystem=self.filesystem,
-                compression="lz4",
+                compression="zstd" if compact else "lz4",
                 use_dictionary=["stream"],
-                column_encoding=_encodings(channels),
+                column_encoding=_encodings(channels, compact),
                 write_statistics=["stream", "timestamp"],
                 write_page_checksum=True,
                 write_batch_size=group,

@@ -191,7 +191,7 @@ class Store:
         if any(extents.size for extents in kept):
             span = min(segment.oldest for segment in old), max(segment.newest for segment in old)
             try:
-                new.append(self.log.write(old[0].channels, *span, compaction.merged(self.log, old, kept)))
+                new.append(self.log.write(old[0].channels, span, compaction.merged(self.log, old, kept)))
             except DamagedError:  # the file has been reported, and is passed over from now on
                 return
         with self.database.write(sync=True) as db:

@@ -37,7 +37,7 @@ def test_writer_and_reader_find_a_streams_rows_in_order(writer, tmp_path):
 
 def test_a_checkpoint_gets_all_that_earlier_ones_failed_to_file_and_nothing_twice(writer):
     for after, steps in ((0, range(1, 11)), (5, range(6, 11))):
-        filed = {width: Rows.join(list(parts)) for width, parts in writer.between(after, 10)}
+        filed = {width: Rows.join(list(parts)) for width, _, parts in writer.between(after, 10)}
         for width in (1, 2):
             expected = Rows.join([step(number, width) for number in steps]).by_stream()
             for ours, theirs in zip(filed[width], expected, strict=True):

@@ -7,7 +7,7 @@ import pytest
 from numpy.testing import assert_array_equal
 
 from monitor.engine.rows import LATE, Rows
-from monitor.storage import compaction, recent, segments
+from monitor.storage import compaction, recent, scorelog, segments
 from monitor.storage.compaction import FAN_IN
 from monitor.storage.extents import Ranges, Times, in_order
 from tests.storage.logs import late, samples
@@ -74,6 +74,16 @@ def test_the_time_between_two_runs_counts_unless_the_clock_is_plainly_wrong(
     logged.restart()
     logged.store.apply_retention(60, np.full(3, 10**9))
     assert len(logged.indices(0)) == kept
+
+
+@pytest.mark.parametrize(("length", "codec"), [(100, "ZSTD"), (1000, "LZ4")])
+def test_files_are_packed_hard_unless_under_load_and_values_stay_exact(logged, monkeypatch, length, codec):
+    monkeypatch.setattr(scorelog, "BUSY", 1000)
+    rows = samples(ALL, 0, length).by_stream()
+    rows.values[:] = np.random.default_rng(0).integers(-(2**63), 2**63 - 1, (rows.size, 1)).view(float)
+    logged.checkpoint(rows)
+    assert pq.read_metadata(logged.files()[0]).row_group(0).column(5).compression == codec
+    assert logged.log.read(1, Ranges.of(ALL)).values.tobytes() == rows.values.tobytes()
 
 
 def test_a_stream_that_needs_its_old_rows_keeps_only_its_own(logged):
