@@ -87,7 +87,7 @@ class Summary:
 
 
 def summarise(rows: Iterable[Row], *, by_source: bool = False) -> list[Summary]:
-    """Of the `rows`, a summary for each view, detector and data set (or source), causal figures first."""
+    """Of the `rows`, a summary for each view, detector and data set (or `by_source`), causal ones first."""
     groups = defaultdict(list)
     for row in with_failed_views(list(rows)):
         if row.detector is not None and row.view is not None:

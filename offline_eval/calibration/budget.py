@@ -73,7 +73,7 @@ class Budget:
 
 
 def parse_span(text: str) -> Span:
-    """Read a phrase such as "2 hours", "90min" or "500 samples". A bare number counts samples.
+    """Read a `text` such as "2 hours", "90min" or "500 samples". A bare number counts samples.
 
     >>> parse_span("2h")
     Span(count=2.0, unit='hour')
@@ -87,7 +87,7 @@ def parse_span(text: str) -> Span:
 
 
 def parse_budget(text: str) -> Budget:
-    """Read a phrase such as "one false alert a week", "1/week" or "2 per 100000 samples".
+    """Read a `text` such as "one false alert a week", "1/week" or "2 per 100000 samples".
 
     >>> parse_budget("one false alert a week").text, parse_budget("2/100k").text
     ('1 false alert per week', '2 false alerts per 100,000 samples')

@@ -38,7 +38,9 @@ def clusters(flagged: Ints) -> tuple[Ints, Ints]:
 
 
 def runs(scores: Floats, threshold: float, debounce: int = 1) -> list[AlertSpan]:
-    """One alert for each cluster of flagged samples. Only the order of the scores matters, not their scale.
+    """One alert for each cluster of `scores` at or above the `threshold`, `debounce` times in a row.
+
+    Only the order of the scores matters, not their scale.
 
     >>> runs(np.array([-9.0, -2.0, -9.0, -1.0] + [-9.0] * 60 + [-2.0]), threshold=-3)
     [AlertSpan(fired=1, end=3), AlertSpan(fired=64, end=64)]

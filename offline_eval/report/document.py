@@ -24,7 +24,7 @@ Summary = dict[str, Any]
 
 
 def summary(report: Report) -> Summary:
-    """Sample indices count from the start of the stream, and times are Unix seconds."""
+    """The `report` as a dictionary. Indices count from the stream's start, and times are Unix seconds."""
     found, setup, tolerance = report.calibration, report.setup, report.calibration.replay.tolerance
     return {
         "format": FORMAT,
@@ -76,12 +76,12 @@ def summary(report: Report) -> Summary:
 
 
 def overview(summaries: Sequence[Summary], skipped: Mapping[str, str]) -> Summary:
-    """Many streams' summaries, with the reason for each stream that has none."""
+    """Many streams' summaries, with the reason for each stream that was `skipped`."""
     return {"format": FORMAT, "streams": list(summaries), "skipped": dict(skipped)}
 
 
 def as_json(document: Summary) -> str:
-    """Strict JSON: a number that is not finite becomes null."""
+    """A `document` from `summary` or `overview` as strict JSON: a number that is not finite becomes null."""
     return msgspec.json.format(msgspec.json.encode(document)).decode() + "\n"
 
 

@@ -24,7 +24,7 @@ PAGE_ONLY = ("By chance", "Delay", "VUS-ROC")
 
 
 def print_summary(document: Summary, console: Console) -> None:
-    """One stream's verdict, candidates, metrics, audits and config lines."""
+    """Print a `document` from `summary` on a rich `console`, the verdict first."""
     verdict, samples = document["verdict"], document["samples"]
     unscored = f"{samples['unscored']:,} without a score"
     if samples["labelled"]:
@@ -52,7 +52,7 @@ def print_summary(document: Summary, console: Console) -> None:
 
 
 def print_overview(document: Summary, console: Console) -> None:
-    """A row for each of many streams, and their config lines if they are few."""
+    """Print a `document` from `overview` on a rich `console`, with a row for each stream."""
     streams, skipped, table = document["streams"], document["skipped"], overview_table(document["streams"])
     console.print(Text(overview_line(streams), "bold"))
     _print_table(Table(table.header, table.rows[:SHOWN], table.styles[:SHOWN]), console)
