@@ -4,13 +4,14 @@ import tempfile
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from functools import partial
+from itertools import chain
 from pathlib import Path
 from typing import Any, Self, TypeVar
 
 import pyarrow as pa
 
 from monitor.cluster.checkpoints import Checkpoints
-from monitor.cluster.routing import partition_of, partitions_of
+from monitor.cluster.routing import partitions_of
 from monitor.cluster.store import MANIFEST, POINTER, open_store
 from monitor.storage.folder import Folder
 from monitor.storage.store import LOG, Store
@@ -66,7 +67,8 @@ class StoreReader:
             return self._ask(partition, question, attempts - 1)
 
     def _about(self, name: str, question: Callable[[Folder], Answer]) -> Answer:
-        return self._ask(partition_of(name, self._partitions), question)
+        (partition,) = self._by_partition([name])
+        return self._ask(partition, question)
 
     def streams(self) -> list[str]:
         return sorted(
@@ -74,7 +76,7 @@ class StoreReader:
         )
 
     def describe(self, name: str) -> dict[str, Any]:
-        return self._about(name, lambda folder: folder.describe(name))
+        return self.describe_all([name])[0] | {"muted": self._ask(0, lambda folder: folder.muted(name))}
 
     def _by_partition(self, names: Sequence[str]) -> dict[int, list[str]]:
         homes = defaultdict(list)
@@ -83,7 +85,10 @@ class StoreReader:
         return homes
 
     def describe_all(self, names: Sequence[str]) -> list[dict[str, Any]]:
-        return [self.describe(name) for name in names]
+        homes = self._by_partition(names).items()
+        found = (self._ask(partition, partial(Folder.describe_all, names=some)) for partition, some in homes)
+        by_name = {described["id"]: described for described in chain.from_iterable(found)}
+        return [by_name[name] for name in names]
 
     def samples(self, names: Sequence[str]) -> Iterator[pa.Table]:
         for partition, some in self._by_partition(names).items():

@@ -4,6 +4,8 @@ from msgspec import Struct
 
 from monitor.engine.settings import Rule
 
+MUTES = "mute/"  # the prefix of the memos, in the first partition's catalog, that hold mutes
+
 
 class Selector(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
     """The streams that meet all of its conditions, as for a rule of the configuration."""

@@ -82,7 +82,11 @@ class Folder:
 
     def describe(self, name: str) -> dict[str, Any]:
         """As the API does, but for what only the engine knows."""
-        return self.describe_all([name])[0]
+        return self.describe_all([name])[0] | {"muted": self.muted(name)}
+
+    def muted(self, name: str) -> list[list[float]]:
+        """The start and end, in Unix seconds, of each mute that covers a stream."""
+        return [[mute.start_time, mute.end_time] for mute in self.store.mutes() if mute.covers(name)]
 
     def _find_all(self, names: Sequence[str]) -> list[Definition]:
         found = {stream.name: stream for stream in self.store.streams.by_name(names)}

@@ -22,12 +22,13 @@ from monitor.engine.events import Alerts
 from monitor.engine.rows import Rows
 from monitor.engine.scorer import Image
 from monitor.incidents.changes import ALERT, Changes, Cursor
+from monitor.incidents.mutes import MUTES, Mute
 from monitor.jit.arrays import Flags, Ints
 from monitor.storage import alerts, compaction, late, migration, scorelog, streams
 from monitor.storage.alerts import EVERY, AlertFilter
 from monitor.storage.clock import SCHEMA as CLOCK
 from monitor.storage.clock import AgeClock
-from monitor.storage.codec import compress, decompress
+from monitor.storage.codec import compress, decode, decompress
 from monitor.storage.database import DISK_ERRORS, Database
 from monitor.storage.extents import END, Extents, Ranges
 from monitor.storage.recent import Recent
@@ -73,6 +74,7 @@ class Store:
         self.log = ScoreLog(self.database, files, Recent(folder / "recent", writable), self.streams.names)
         self._age = AgeClock(self.database, clock)
         self._checked = False
+        self._mutes: tuple[int, list[Mute]] = 0, []  # a checkpoint's step, and its mutes
         self._run, self._horizon = uuid.uuid4().hex, -math.inf
         self._unwritten: dict[int, list[Alerts]] = {}  # by step
         self._flushing = threading.Lock()
@@ -137,6 +139,19 @@ class Store:
             return Changes(
                 Cursor(self._run, *steps), streams.changed(db, since.streams, anew), found, self._horizon
             )
+
+    def mutes(self) -> list[Mute]:
+        """As of the checkpoint, which follows each change of them."""
+        with self.database.read() as db:
+            if (step := scorelog.filed_step(db)) != self._mutes[0]:
+                memos = decompress(
+                    db.execute("SELECT data FROM checkpoint").fetchone()[0], Checkpoint
+                ).catalog.memos
+                self._mutes = (
+                    step,
+                    [decode(memo, Mute) for key, memo in memos.items() if key.startswith(MUTES)],
+                )
+        return self._mutes[1]
 
     def checkpoint(self, step: int, packed: bytes) -> None:
         """Move the recent rows, which were `cut` at `step`, to files. Then the journal may be trimmed."""

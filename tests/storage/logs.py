@@ -49,10 +49,10 @@ class Logged:
         fields = {"channels": channels} | fields
         self.commit(definitions=[Definition(n, f"s{n}", Settings("spc"), **fields) for n in numbers])
 
-    def checkpoint(self, *rows):
+    def checkpoint(self, *rows, **catalog):
         self.commit(*rows)
         self.log.recent.cut()
-        checkpoint = Checkpoint(self.step, self.step, Catalog().image(), Scorer().image())
+        checkpoint = Checkpoint(self.step, self.step, Catalog().image()._replace(**catalog), Scorer().image())
         self.store.checkpoint(self.step, checkpoint.packed())
 
     def files(self):
