@@ -1,4 +1,4 @@
-"""What `audit` and `benchmark` share: their options, a progress bar, plain tables and JSON."""
+"""What the commands on many series share: options, a progress bar, plain tables and JSON."""
 
 import contextlib
 import json
@@ -25,20 +25,25 @@ json_option = click.option(
 
 
 @contextlib.contextmanager
-def progress(total: int) -> Iterator[Callable[[], None]]:
-    """Gives the function to call as each series is done. A log gets a line for each tenth, not a bar."""
+def progress(total: int, unit: str = "series") -> Iterator[Callable[..., None]]:
+    """Gives the function to call as one or more are done. A log gets a line for each tenth of the series."""
     from rich.console import Console
     from rich.progress import MofNCompleteColumn, Progress
 
     console = Console(stderr=True)
     columns = (*Progress.get_default_columns(), MofNCompleteColumn())
     with Progress(*columns, console=console, transient=True, disable=not console.is_terminal) as bar:
-        task = bar.add_task("Series", total=total)
+        task = bar.add_task(unit.capitalize(), total=total)
 
-        def advance() -> None:
-            bar.advance(task)
+        def advance(count: int = 1) -> None:
+            bar.advance(task, count)
             done = int(bar.tasks[0].completed)
-            if bar.disable and total > 1 and 10 * done // total > 10 * (done - 1) // total:
+            if (
+                bar.disable
+                and unit == "series"
+                and total > 1
+                and 10 * done // total > 10 * (done - 1) // total
+            ):
                 click.echo(f"{done} of {total} series", err=True)
 
         yield advance

@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from types import SimpleNamespace
 from typing import TYPE_CHECKING, Any
 
 import click
 
-from monitor.cli._dataset import print_table
+from monitor.cli._dataset import print_table, progress
 
 if TYPE_CHECKING:
     from monitor.client.http import Client
@@ -20,29 +21,15 @@ TITLES = ("Labelled anomaly", "Time (UTC)", "Kind", "Severity", "Channels", "Fir
 
 def play(client: Client, series: list[Series], settings: dict[str, Any], rate: float | None) -> None:
     """Replays the series with a progress bar, then prints what the service made of each."""
-    from rich.console import Console
-    from rich.progress import MofNCompleteColumn, Progress
-
     from monitor.client.replay import replay
 
-    console = Console(stderr=True)
-    columns = (*Progress.get_default_columns(), MofNCompleteColumn())
-    with Progress(*columns, console=console, transient=True, disable=not console.is_terminal) as bar:
-        task = bar.add_task("Samples", total=sum(map(len, series)))
-
-        def advance(samples: int) -> None:
-            bar.advance(task, samples)
-            if bar.finished:
-                bar.update(task, description="Waiting for the scores")
-
+    with progress(sum(map(len, series)), "samples") as advance:
         playbacks = replay(client, series, settings, rate, advance)
     for playback in playbacks:
         _show_playback(client, playback)
 
 
 def _show_playback(client: Client, playback: Playback) -> None:
-    from types import SimpleNamespace
-
     series, offset = playback.series, playback.offset
     stream = client.describe(series.name)
     first = 0 if playback.overlap.exact else playback.overlap.length  # the first sample whose index is known
@@ -92,7 +79,8 @@ def show_alerts(series: Series, alerts: Sequence[Any], notes: list[str], warmup:
         count += _match(series, alerts, rows, warmup)
     click.echo(f"{_printable(series.name)}: {size} ({', '.join(notes)}): {count}")
     # Where there are too many to show, those with a labelled anomaly come before the false ones.
-    shown = sorted(sorted(rows, key=lambda row: row[1].get("Labelled anomaly") == "none")[:SHOWN], key=_first)
+    shown = sorted(rows, key=lambda row: row[1].get("Labelled anomaly") == "none")[:SHOWN]
+    shown.sort(key=lambda row: row[0])
     if header := [title for title in TITLES if any(cells.get(title) for _, cells in shown)]:
         left = sum(title in TITLES[:5] for title in header)
         print_table(header, ([cells.get(title, "") for title in header] for _, cells in shown), left, "Seen")
@@ -100,15 +88,9 @@ def show_alerts(series: Series, alerts: Sequence[Any], notes: list[str], warmup:
         click.echo(f"and {len(rows) - SHOWN:,} more\n")
 
 
-def _first(row: tuple[int, dict[str, str]]) -> int:
-    return row[0]
-
-
 def _cells(series: Series, alert: Any) -> dict[str, str]:
-    import numpy as np
-
     time = (
-        "" if series.timestamps is None else np.datetime64(int(series.timestamps[alert.fired]) // 10**9, "s")
+        "" if series.timestamps is None else series.timestamps[alert.fired].astype("M8[ns]").astype("M8[s]")
     )
     return {
         "Time (UTC)": str(time).replace("T", " "),

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import contextlib
 import sys
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING, Any
 
 import click
@@ -48,7 +48,7 @@ def score(file: str, out: str | None, jobs: int | None, reading: ReadOptions, **
     failed: list[str] = []
     results = _results(series, given(settings), jobs, failed, quiet=out == "-")
     if out:
-        write_table(out, (_table(one, result, series) for one, result in results))
+        write_table(out, _tables(results, series))
         click.echo(f"Scores: {out}", err=out == "-")
     else:
         for _ in results:
@@ -71,10 +71,10 @@ def _results(
     options = {key: settings.pop(key) for key in ("direction", "wraps_at") if key in settings}
     options |= settings.pop("options", {})
     least = monitor.detector(name, **options).min_warmup  # a wrong name fails once, not on every series
-    long_enough = [one for one in series if len(one) > least or train is not None] or series
-    for one in series:
-        if len(one) <= least and train is None and len(long_enough) < len(series):
+    if train is None and max(map(len, series)) > least:  # a stray row among real series is no failure
+        for one in (one for one in series if len(one) <= least):
             click.echo(f"Too short for {name}: {one.name!r} has {counted(len(one), 'sample')}", err=True)
+        series = [one for one in series if len(one) > least]
 
     def work(one: Series) -> tuple[Result, bool]:
         if not one.values.shape[1]:
@@ -82,19 +82,17 @@ def _results(
         times = NO_TIMES if one.timestamps is None else one.timestamps
         chosen = one.train if train is None else train
         short = short_warmup(one.values, times, least) if chosen is None else None
-        stamps = times.view("datetime64[ns]") if len(times) else None
-        model = monitor.detector(name, **options)
         names = one.channels or ([one.name] if one.values.shape[1] == 1 else None)
-        return monitor.score(
-            one.values, short or chosen, model, timestamps=stamps, names=names, **settings
-        ), bool(short)
+        stamps, model = times.view("M8[ns]") if len(times) else None, monitor.detector(name, **options)
+        result = monitor.score(one.values, short or chosen, model, timestamps=stamps, names=names, **settings)
+        return result, bool(short)
 
-    for one, outcome in zip(long_enough, in_threads(work, long_enough, jobs), strict=True):
+    for one, outcome in zip(series, in_threads(work, series, jobs), strict=True):
         try:
             result, shortened = outcome()
         except ValueError as error:
             failed.append(one.name)
-            if len(failed) == len(long_enough):
+            if len(failed) == len(series):
                 raise ValueError(f"{one.name!r}: {error}") from error
             click.echo(f"Failed: {one.name!r}: {error}", err=True)
             continue
@@ -103,30 +101,34 @@ def _results(
         yield one, result
 
 
-def _table(one: Series, result: Result, series: list[Series]) -> pa.Table:
-    """One series' rows, with the columns that all of the series have."""
+def _tables(results: Iterator[tuple[Series, Result]], series: list[Series]) -> Iterator[pa.Table]:
+    """Each series' rows, with the columns that all of the series have."""
     import numpy as np
     import pyarrow as pa
 
     from offline_eval import in_alert
 
-    length, width = one.values.shape
-    columns = {"stream": pa.repeat(one.name, length)} if len(series) > 1 else {}
-    columns["index"] = np.arange(length)
-    if all(other.timestamps is not None for other in series):
-        columns["timestamp"] = pa.array(one.timestamps, pa.timestamp("ns", "UTC"))
+    timed = all(one.timestamps is not None for one in series)
+    labelled = all(one.labels is not None for one in series)
+    flat = all(one.values.shape[1] == 1 for one in series)
 
-    def by_channel(title: str, cells: Floats) -> dict[str, Any]:
-        if all(other.values.shape[1] == 1 for other in series):
+    def by_channel(title: str, cells: Floats, names: Sequence[str] | None) -> dict[str, Any]:
+        length, width = cells.shape
+        if flat:
             return {title: cells[:, 0]}
         if len(series) == 1:
-            return {f"{title}[{name}]": cells[:, i] for i, name in enumerate(one.channels or range(width))}
+            return {f"{title}[{name}]": cells[:, i] for i, name in enumerate(names or range(width))}
         return {title: pa.LargeListArray.from_arrays(np.arange(length + 1) * width, cells.ravel())}
 
-    columns |= by_channel("value", one.values)
-    if all(other.labels is not None for other in series):
-        columns["label"] = np.asarray(one.labels, np.int8)
-    columns |= {"score": result.score, "alert": in_alert(result.alerts, length).astype(np.int8)}
-    for title in ("expected", "lower", "upper"):
-        columns |= by_channel(title, getattr(result, title))
-    return pa.table(columns)
+    for one, result in results:
+        columns = {"stream": pa.repeat(one.name, len(one))} if len(series) > 1 else {}
+        columns["index"] = np.arange(len(one))
+        if timed:
+            columns["timestamp"] = pa.array(one.timestamps, pa.timestamp("ns", "UTC"))
+        columns |= by_channel("value", one.values, one.channels)
+        if labelled:
+            columns["label"] = np.asarray(one.labels, np.int8)
+        columns |= {"score": result.score, "alert": in_alert(result.alerts, len(one)).astype(np.int8)}
+        for title in ("expected", "lower", "upper"):
+            columns |= by_channel(title, getattr(result, title), one.channels)
+        yield pa.table(columns)

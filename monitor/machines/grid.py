@@ -5,6 +5,7 @@ It has a row if any sensor has a sample in it, so a gap stays a gap. Each sensor
 sample in the slot, or else its latest earlier one for as long as that is held.
 """
 
+import statistics
 from collections.abc import Sequence
 from typing import Self
 
@@ -97,7 +98,7 @@ def on_grid(sensors: Sequence[tuple[Ints, Floats]], interval: str | None = None)
 
 def _usual_interval(sensors: Sequence[tuple[Ints, Floats]], times: Ints) -> int:
     # A sensor that reports only changes skips steps, so its shorter ones tell its rate.
-    steps = [np.quantile(own, 0.25) for each, _ in sensors if len(own := np.diff(np.unique(each)))]
-    usual = np.quantile(steps or [1], 0.5, method="lower")
+    steps = [float(np.quantile(own, 0.25)) for each, _ in sensors if len(own := np.diff(np.unique(each)))]
+    usual = statistics.median_low(steps or [1])
     interval = int(_ROUND[np.abs(np.log(_ROUND / usual)).argmin()])
     return 1 if len(times) <= 1.1 * len(np.unique(slot_of(times, interval))) else interval

@@ -2,7 +2,7 @@
 
 import logging
 import re
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from fnmatch import fnmatchcase
 from functools import cached_property
@@ -100,6 +100,10 @@ class Table:
 
     def note(self, topic: str, items: Iterable[Any]) -> None:
         self.notes.setdefault(topic, []).extend(items)
+
+    def note_roles(self, roles: Mapping[str, Iterable[Column | None]]) -> None:
+        for role, columns in roles.items():
+            self.note(role, [column.name for column in columns if column])
 
     def log_notes(self, source: str) -> None:
         """Says in one line how the table was read: as a warning if any of it was left out."""

@@ -54,8 +54,9 @@ def _joined(name: str, members: list[Series], options: ReadOptions) -> Series:
     sensors = [(m.timestamps, m.values[:, 0]) for m in members if m.timestamps is not None]
     if not sensors and len({len(member) for member in members}) > 1:
         raise ValueError(f"the channels of {name!r} differ in length, and have no times to match them by")
-    if all(np.array_equal(times, first.timestamps) and not options.interval for times, _ in sensors):
-        labels = None if first.labels is None else np.any([member.labels for member in members], axis=0)
+    if all(np.array_equal(times, sensors[0][0]) and not options.interval for times, _ in sensors):
+        own = [member.labels for member in members if member.labels is not None]
+        labels = np.any(own, axis=0) if own else None
         values = np.stack([member.values[:, 0] for member in members], axis=1)
         return Series(name, values, channels, first.timestamps, labels)
     times, values = options.grid(sensors, options.interval) if options.grid else _union(sensors, channels)

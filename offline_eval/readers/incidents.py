@@ -84,16 +84,10 @@ def incidents(table: Table, options: ReadOptions) -> list[Incident]:
     ]
     planned, dismissed = _kinds(rest, len(start.rows))
     others = [column for column in rest if column.key not in _UNDERSTOOD and not is_switch(column)]
-    for role, columns in {
-        "start": [start],
-        "end": [end],
-        "streams": [stream],
-        "columns left out": others,
-    }.items():
-        table.note(role, [column.name for column in columns if column])
+    table.note_roles({"start": [start], "end": [end], "streams": [stream], "columns left out": others})
     return [
-        Incident(*span, int(row), unescape(pattern) or "*", is_planned, note)
-        for span, row, pattern, is_planned, is_dismissed, note in zip(
+        Incident(first, last, in_time, int(row), unescape(pattern) or "*", is_planned, note)
+        for (first, last, in_time), row, pattern, is_planned, is_dismissed, note in zip(
             spans(start, end, options), start.rows, patterns, planned, dismissed, notes, strict=True
         )
         if is_planned or not is_dismissed

@@ -167,7 +167,8 @@ def _joined(rows: list[list[str]], header: int) -> list[str]:
         neighbours = takewhile(lambda row: not is_blank(row), rows[header::step][1:])
         for distance, row in enumerate(neighbours):
             upper, lower = (row, names) if step < 0 else (names, row)
-            merged = accumulate(upper, lambda left, cell: cell or left)  # a merged cell is saved only once
+            # A merged cell is saved only once, at its left.
+            merged: Iterator[str] = accumulate(upper, lambda left, cell: cell or left)
             pairs = islice(zip_longest(merged, lower, fillvalue=""), len(names))
             longer = ["/".join(filter(None, dict.fromkeys(pair))) if pair[1] else "" for pair in pairs]
             longer = [

@@ -65,9 +65,8 @@ def assign(table: Table, options: ReadOptions) -> Roles:
     qualities = {c.name: found for c in values if (found := own_quality.get(c.name, quality))}
     zone = f" (in {options.timezone or 'UTC'})" if times and times.kind == "local" else ""
     clock = "order (no dates)" if times and times.kind == "count" else f"time{zone}"
-    roles = {clock: [times and times.column], "values": values, "tags": tags, "quality": qualities.values()}
-    for role, columns in (roles | {"labels": [label], "scores": [score]}).items():
-        table.note(role, [column.name for column in columns if column])
+    table.note_roles({clock: [times.column] if times else [], "values": values, "tags": tags})
+    table.note_roles({"quality": qualities.values(), "labels": [label], "scores": [score]})
     used = {column.name for column in (*values, *tags) if column}
     table.note("columns left out", [c.name for c in free.columns if c.name not in used and c.sample])
     generation = table.first(["generation"]) if "generation" in own else None

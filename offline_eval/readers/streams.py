@@ -1,6 +1,7 @@
 """A table's rows and columns to series: a stream for each column or tag, unless they are grouped."""
 
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
@@ -14,7 +15,7 @@ from offline_eval.readers.groups import gridded, group
 from offline_eval.readers.numerals import decimal_mark, numbers, without_states, without_unit
 from offline_eval.readers.options import ReadOptions
 from offline_eval.readers.roles import CHANNEL, Roles, assign
-from offline_eval.readers.times import Rows, in_order
+from offline_eval.readers.times import in_order
 from offline_eval.readers.writer import unescape
 from offline_eval.series import Series
 
@@ -79,7 +80,7 @@ def _ungrouped(table: Table, name: str, roles: Roles, options: ReadOptions, sort
             stamps = times.nanoseconds[rows]
         elif times:
             rows, stamps = in_order(times, rows, options, sort and scores is None)
-        flagged, scored = (None if cells is None else cells[rows] for cells in (labels, scores))
+        flagged, scored = None if labels is None else labels[rows], None if scores is None else scores[rows]
         shared = Series(tag or name, np.empty((0, 0)), None, stamps, flagged, scored)
         signals = {column: cells[rows] for column, cells in values.items()}
         if sort and stamps is not None and not (roles.score or roles.generation or options.tag_column == ""):
@@ -100,8 +101,8 @@ def _refuse_mixture(stamps: NDArray[np.int64], signals: dict[str, NDArray[np.flo
             )
 
 
-def _by_tag(roles: Roles, table: Table) -> dict[str, Rows]:
-    """Each stream's rows. A stream's earlier generations are streams of their own."""
+def _by_tag(roles: Roles, table: Table) -> dict[str, Any]:
+    """Each stream's `Rows`. A stream's earlier generations are streams of their own."""
     if not roles.tags and not roles.generation:
         return {"": slice(None)}
     groups = _rows_by_name(roles.tags, table) if roles.tags else {"": np.arange(len(table.columns[0].rows))}
