@@ -98,7 +98,9 @@ def on_grid(sensors: Sequence[tuple[Ints, Floats]], interval: str | None = None)
 
 def _usual_interval(sensors: Sequence[tuple[Ints, Floats]], times: Ints) -> int:
     # A sensor that reports only changes skips steps, so its shorter ones tell its rate.
-    steps = [float(np.quantile(own, 0.25)) for each, _ in sensors if len(own := np.diff(np.unique(each)))]
+    steps = [
+        np.quantile(own.astype(float), 0.25) for each, _ in sensors if len(own := np.diff(np.unique(each)))
+    ]
     usual = statistics.median_low(steps or [1])
     interval = int(_ROUND[np.abs(np.log(_ROUND / usual)).argmin()])
     return 1 if len(times) <= 1.1 * len(np.unique(slot_of(times, interval))) else interval

@@ -113,7 +113,7 @@ def _by_tag(roles: Roles, table: Table) -> dict[str, Any]:
             # The order in which they were scored. A late row has no index, and follows the row above it.
             known = np.isfinite(index[rows])
             above = rows[np.maximum.accumulate(np.where(known, np.arange(len(rows)), known.argmax()))]
-            order = np.argsort(index[above], kind="stable")
+            order = np.lexsort((index[above], generation[above]))
             rows, own = rows[order], generation[above[order]]
             for earlier in np.setdiff1d(own, own[-1]):
                 groups[f"{name} (generation {earlier:.0f})".strip()] = rows[own == earlier]
