@@ -82,7 +82,6 @@ class ScoreLog:
     def __init__(self, database: Database, shelf: Shelf, recent: Recent, names: Names) -> None:
         self._database, self.shelf, self.recent, self._names = database, shelf, recent, names
         self._segments: dict[str, Segment] = {}
-        self._errors: dict[str, type[OSError]] = {}
         self.damaged: dict[str, str] = {}  # by a file's name, what is wrong and what it held
         self.outdated: Callable[[], bool] = bool  # for a copy of the database: whether there is a newer one
 
@@ -163,17 +162,22 @@ class ScoreLog:
                 elif strict and not isinstance(error, DamagedError | FileNotFoundError):
                     raise
             else:
-                if self._errors.get(segment.name, DamagedError) is not DamagedError:  # the file is back
-                    self._forget(segment.name)
                 yield rows
 
-    def check(self) -> None:
-        """Look for files that are missing or cut short, before a reader comes upon them."""
+    def check(self, all_files: bool) -> None:
+        """See whether damaged files are whole again. With `all_files`, look for any cut short or gone."""
         with self._database.read() as db:
             segments = self.segments(db)
         for segment in segments:
             try:
-                self.shelf.check(segment.name)
+                if segment.name in self.damaged:
+                    for _, some in segment.extents.split(
+                        segment.extents.rows // group_size(segment.channels)
+                    ):
+                        self.shelf.read(segment, some)
+                    del self.damaged[segment.name]
+                elif all_files:
+                    self.shelf.check(segment.name)
             except OSError as error:
                 self._note(segment, error)
 
@@ -181,27 +185,22 @@ class ScoreLog:
         """Report a file that cannot be read, or raise if the file is not at fault."""
         if isinstance(error, UnreachableError):
             raise error
-        if segment.name in self.damaged and not isinstance(error, FileNotFoundError):
-            return
         with self._database.read() as db:
             counts = db.execute("SELECT 1 FROM files WHERE name = ?", (segment.name,)).fetchone()
         if not counts or self.outdated():
             raise ReplacedError(f"{self.shelf.path(segment.name)} has been replaced") from error
+        if segment.name in self.damaged:
+            return
         extents, streams = segment.extents, np.unique(segment.extents.streams).tolist()
         names = ", ".join(map(repr, self._names(streams[:NAMED])))
         names += f" and {len(streams) - NAMED:,} more streams" * (len(streams) > NAMED)
         fault = "is missing" if isinstance(error, FileNotFoundError) else f"cannot be read ({error})"
-        self._errors[segment.name] = type(error)
         path = self.shelf.path(segment.name)
         self._report(segment.name, f"{path} {fault}; it held {extents.size:,} samples of {names}")
 
     def _report(self, name: str, damage: str) -> None:
         if name not in self.damaged and self.damaged.setdefault(name, damage) is damage:
             log.error("the score log's file %s", damage)
-
-    def _forget(self, name: str) -> None:
-        self.damaged.pop(name, None)
-        self._errors.pop(name, None)
 
     def filed(self, channels: int, wanted: Ranges) -> Iterator[Extents]:
         """Where the wanted rows are in each Parquet file."""
@@ -260,6 +259,6 @@ class ScoreLog:
                 names = [name for (name,) in db.execute("SELECT name FROM strays").fetchall()]
         for name in names:
             self.shelf.delete(name)
-            self._forget(name)
+            self.damaged.pop(name, None)
         with self._database.write() as db:
             db.executemany("DELETE FROM strays WHERE name = ?", zip(names))

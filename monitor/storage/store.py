@@ -40,6 +40,7 @@ SCHEMA = f"""
 CREATE TABLE checkpoint (step INTEGER, data BLOB)
 """
 LOG = "log.db"
+CHECK = 60  # seconds between looks at damaged files
 
 
 class Checkpoint(msgspec.Struct):
@@ -73,7 +74,7 @@ class Store:
         self.streams = streams.Streams(self.database)
         self.log = ScoreLog(self.database, files, Recent(folder / "recent", writable), self.streams.names)
         self._age = AgeClock(self.database, clock)
-        self._checked = False
+        self._checked = -math.inf
         self._mutes: tuple[int, list[Mute]] = 0, []  # a checkpoint's step, and its mutes
         self._run, self._horizon = uuid.uuid4().hex, -math.inf
         self._unwritten: dict[int, list[Alerts]] = {}  # by step
@@ -171,9 +172,9 @@ class Store:
 
     def merge(self, span: float) -> bool:
         """Merge some small files, written within `span` seconds, into one. False if none need it."""
-        if not self._checked:
-            self.log.check()
-            self._checked = True
+        if self._age.now() - self._checked >= CHECK:
+            self.log.check(all_files=self._checked == -math.inf)
+            self._checked = self._age.now()
         sound = [segment for segment in self.segments() if segment.name not in self.log.damaged]
         if chosen := compaction.next_merge(sound, span):
             self._rewrite(chosen, [segment.extents for segment in chosen])

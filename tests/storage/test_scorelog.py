@@ -141,6 +141,8 @@ def test_a_damaged_file_is_reported_once_and_costs_only_its_rows(logged, caplog,
     file.write_bytes(data)
     assert logged.indices(1) == list(range(10 * FAN_IN + 10))
     logged.time = 100
+    logged.store.merge(np.inf)
+    assert not logged.log.damaged
     logged.store.apply_retention(60, np.full(3, 10**9))
     assert (logged.files(), logged.log.damaged) == ([], {})
 
@@ -170,6 +172,7 @@ def test_an_error_that_may_pass_is_raised_to_a_strict_reader_and_then_forgotten(
         with pytest.raises(OSError, match="Input/output"):
             logged.log.read(1, Ranges.of([0]), strict=True)
         assert (logged.indices(0), len(logged.log.damaged)) == ([], 1)
+    logged.store.merge(np.inf)
     assert (logged.indices(0), logged.log.damaged) == (list(range(10)), {})
 
 
