@@ -41,7 +41,7 @@ class Change(NamedTuple):
     event: Event
     id: str
     incident: dict[str, Any] | None
-    settle: float = SETTLE
+    settle: float  # seconds
 
 
 def _level(severity: str | None) -> int:
@@ -64,13 +64,13 @@ def changes(told: list[Notification], incidents: Incidents, severity: str) -> It
         if incident is None or incident["end_time"] is not None:
             yield Change("closed", last.id, incident, SETTLE_GONE if behind else SETTLE)
         elif incident["id"] not in covered and _level(incident["notify_severity"]) > _level(last.severity):
-            yield Change("escalated", last.id, incident)
+            yield Change("escalated", last.id, incident, SETTLE)
         if incident:
             covered[incident["id"]] = _level(last.severity)
     wanted = IncidentFilter(range(_level(severity), len(SEVERITIES)), active=True)
     for incident in incidents.page(wanted, 0, MOST_INCIDENTS)[0]:
         if incident["id"] not in covered and _level(incident["notify_severity"]) >= _level(severity):
-            yield Change("opened", incident["id"], incident)
+            yield Change("opened", incident["id"], incident, SETTLE)
 
 
 def notification(change: Change, last: Notification | None, dashboard: str, now: float) -> Notification:

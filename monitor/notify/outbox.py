@@ -125,9 +125,8 @@ class Outbox:
                 elif self._sent.get(id_) != oldest.time:
                     await self._deliver(oldest)
                     self._sent[id_], self.trouble = oldest.time, None
-                    self._counts["sent"] += 1
                 await self._save({id_: entry})
-                self._sent.pop(id_, None)
+                self._counts["sent"] += self._sent.pop(id_, None) is not None
         except DeliveryError as error:
             if self.trouble is None:
                 log.error(

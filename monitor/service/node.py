@@ -18,8 +18,9 @@ from monitor.engine.admission import Outcome
 from monitor.engine.batch import Batch
 from monitor.engine.records import Tick
 from monitor.notify.notifier import Notifier
+from monitor.notify.receivers import Notify
 from monitor.service.config import Config
-from monitor.service.questions import Question, Reply, answer
+from monitor.service.questions import HOME, Question, Reply, answer
 from monitor.service.tracker import Tracker
 from monitor.shard.clock import Clock
 from monitor.shard.errors import UnavailableError
@@ -157,7 +158,10 @@ class Node:
 
     async def run(self) -> None:
         """Until cancelled, or until a shard's scoring crashes."""
-        await asyncio.gather(self._maintain(), self.tracker.run())
+        await asyncio.gather(self._maintain(), self.tracker.run(), self.notifier.run(self._notifying))
+
+    def _notifying(self) -> tuple[tuple[Notify, ...], str] | None:
+        return (self.config.notify, self.config.external_url or self.address) if HOME in self.shards else None
 
     async def _maintain(self) -> None:
         last = self.clock.now()

@@ -67,7 +67,7 @@ def _score_streams() -> None:
             scorer.take(catalog.events)
             catalog.events.clear()
             output = scorer.collect()
-            list(by_stream(seal(output.rows[-1], 0)))
+            list(by_stream(seal(output.rows[-1])))
             scorer.logged(output.rows[-1])
             (fit,) = output.fits
             scorer.install(

@@ -1,17 +1,15 @@
 """What is asked of every shard, on this node or another, on behalf of incidents."""
 
 import asyncio
-from contextlib import suppress
 
 from msgspec import Struct
 
-from monitor.engine.records import Accept, Command, Delete, End, Memo, Relearn, UnknownStreamError
+from monitor.engine.records import Delete, Memo, UnknownStreamError
 from monitor.incidents import Changes, Cursor, Selector
+from monitor.incidents.mutes import MUTES
 from monitor.shard.shard import Shard
-from monitor.shard.view import View
 
 HOME = 0  # the partition whose journal has the memos: mutes, and the notifications' outbox
-MUTES = "mute/"  # the prefix of their memos
 AT_ONCE = 1000  # commands
 
 
@@ -20,7 +18,6 @@ class Question(Struct):
 
     cursors: dict[int, Cursor] | None = None  # by partition: what is new since, and the mutes
     current: list[str] = []  # which of these streams have an open alert that is of the present
-    accept: list[str] = []
     delete: Selector | None = None
     memo: Memo | None = None
 
@@ -41,31 +38,18 @@ async def answer(question: Question, partition: int, shard: Shard) -> Reply:
         return Reply(partition, changes, list(view.memos(MUTES).values()))
     if question.memo:
         await shard.submit(question.memo)
+        await asyncio.to_thread(shard.checkpoint)  # which is where reports find the mutes
         return Reply(partition)
     if selector := question.delete:
         names = await asyncio.to_thread(lambda: list(filter(selector.covers, view.all_names())))
-        await _carry_out(shard, list(map(Delete, names)))
+        await _delete(shard, names)
         return Reply(partition, names=names)
-    if question.accept:
-        await _carry_out(shard, await asyncio.to_thread(_accepting, view, question.accept, shard.clock.now()))
-        return Reply(partition)
     return Reply(partition, names=await asyncio.to_thread(view.current, question.current, shard.clock.now()))
 
 
-def _accepting(view: View, names: list[str], now: int) -> list[Command]:
-    """A silent stream has ended. One that still alerts would do so again at once, unless it learns anew."""
-    commands: list[Command] = []
-    for name in set(names).intersection(view.names()):
-        with suppress(UnknownStreamError):
-            stream = view.describe(name)
-            commands.append(End(name, now) if stream["silent"] else Accept(name, now))
-            commands += [Relearn(name)] if stream["alert"] and not stream["silent"] else []
-    return commands
-
-
-async def _carry_out(shard: Shard, commands: list[Command]) -> None:
-    for start in range(0, len(commands), AT_ONCE):
-        some = map(shard.submit, commands[start : start + AT_ONCE])
+async def _delete(shard: Shard, names: list[str]) -> None:
+    for start in range(0, len(names), AT_ONCE):
+        some = map(shard.submit, map(Delete, names[start : start + AT_ONCE]))
         for result in await asyncio.gather(*some, return_exceptions=True):
             if isinstance(result, Exception) and not isinstance(result, UnknownStreamError):
                 raise result

@@ -10,7 +10,8 @@ import msgspec
 
 from monitor.engine.records import LimitError, Memo, UnknownStreamError
 from monitor.incidents import Book, Incidents, Mute, Selector
-from monitor.service.questions import HOME, MUTES, Question, Reply
+from monitor.incidents.mutes import MUTES
+from monitor.service.questions import HOME, Question, Reply
 from monitor.shard.errors import UnavailableError
 from monitor.shard.shard import Shard
 
@@ -93,10 +94,6 @@ class Tracker:
             raise UnknownMuteError(id_)
         await self._ask(Question(memo=Memo({MUTES + id_: None})))
         await self.refresh()
-
-    async def accept(self, names: list[str]) -> None:
-        """Take what these streams do now as their new normal."""
-        await self._ask(Question(accept=names))
 
     async def delete(self, selector: Selector) -> int:
         """Returns how many streams it covered."""

@@ -74,11 +74,12 @@ class Latest(NamedTuple):
     threshold: Floats
     alerts: Ints  # how many it has fired
     silent: Flags
+    silent_since: Ints  # or 0
     pages: Flags  # whether that silence is critical
     values: list[Floats]  # for each channel, the latest scored value and its band
     alert: Records  # its newest EPISODE, whose `above` is 0 if it has had none
     critical: Records  # and its newest critical one
-    away: Flags  # whether its values have stayed away since a critical alert, so that its page lasts
+    away: Ints  # its newest sample's time while its values stay away after a critical alert, else 0
 
 
 def _rows(table: StreamTable, column: str, numbers: Numbers) -> Records:
@@ -356,6 +357,7 @@ class View:
             rows = admitted.rows("admission", numbers)
             progress, alerts, critical = (scored.rows(c, numbers) for c in ("progress", "latest", "critical"))
             away = scored.rows("away", numbers)["away"]
+        newest = np.where(rows["last_time"] == NEVER, rows["arrived"], rows["last_time"])
         firsts = np.column_stack([progress["value"], progress["band"]])[:, None]
         return Latest(
             streams,
@@ -363,9 +365,10 @@ class View:
             progress["threshold"],
             progress["alerts"],
             rows["silent_since"] > 0,
+            rows["silent_since"],
             rows["pages"],
             [wide.get(number, first) for number, first in zip(both, firsts, strict=True)],
             alerts,
             critical,
-            away,
+            newest * away,
         )

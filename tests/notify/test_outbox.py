@@ -125,10 +125,3 @@ def test_deleting_its_streams_by_their_labels_closes_an_incident(watched):
     assert watched.run(watched.tracker.delete(Selector(labels={"service": "checkout"}))) == len(NAMES)
     assert watched.events() == [("closed", "critical")]
     assert watched.view.names() == ["other"]
-
-
-def test_accepting_the_new_level_closes_an_incident_for_good(watched):
-    assert watched.play(0, 120) + watched.play(50, 10) == [("opened", "critical")]
-    watched.run(watched.tracker.accept(NAMES))
-    assert watched.events() == [("closed", "critical")]
-    assert watched.play(50, 200) == []
