@@ -40,7 +40,7 @@ async def route(request: web.Request, handler: Handler) -> web.StreamResponse:
             raise MovedError("this node is of another cluster")
         if name is not None:
             body = await read_body(request)  # it is kept, so the stream cannot move before its handler runs
-            number = routing.partition_of(name, node.partitions)
+            number = node.partition_of(name)
             if sender:
                 return await _answer(request, handler, number)
             plain_post = request.match_info.handler is api.post_samples and not request.query_string

@@ -108,7 +108,7 @@ class Calls:
         return [reply for answer in _all(answers, True) for reply in answer.replies]
 
     async def write(self, batch: Batch) -> Outcome:
-        parts = routing.split(batch, self._peers.partitions)
+        parts = routing.split(batch, self._peers.partitions, self._node.config.machines)
         timed = bool((batch.flags & TIMED).all())  # a repeat is then skipped
         answers = await self._ask(
             list(parts), lambda share: Call(share, [parts[n].batch for n in share]), timed

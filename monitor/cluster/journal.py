@@ -41,6 +41,7 @@ class Host(Protocol):
     kafka: Kafka
     producer: Producer
     partitions: int
+    machines: routing.Machines
 
     def crowded(self) -> bool:
         """Whether reading should wait for scoring."""
@@ -218,10 +219,13 @@ class KafkaJournal:
         Another node may fetch them in other portions, so each must fare as it would alone.
         """
         runs = [(message, run) for message in messages if (run := self._decode(message))]
-        homes = routing.partitions_of([run.name for _, run in runs], self._host.partitions).tolist()
+        homes = routing.partitions_of(
+            [run.name for _, run in runs], self._host.partitions, self._host.machines
+        ).tolist()
         for (message, _), home in zip(runs, homes, strict=True):
             if home != self._partition:
                 reason = f"this key belongs in partition {home}: produce with partitioner=murmur2_random"
+                reason += ", but a machine's member to the machine's partition" * bool(self._host.machines)
                 self._host.set_aside(message, reason)
         here = [pair for pair, home in zip(runs, homes, strict=True) if home == self._partition]
         for (arrived, *_), alike in groupby(

@@ -8,6 +8,7 @@ import time
 import uuid
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
+from itertools import compress
 from typing import Any
 
 import msgspec
@@ -24,7 +25,8 @@ from monitor.cluster.messages import PART
 from monitor.cluster.outbox import Outbox
 from monitor.cluster.partition import Partition, open_copy
 from monitor.cluster.peers import MovedError, Peers
-from monitor.cluster.routing import partition_of
+from monitor.cluster.reader import StoreReader
+from monitor.cluster.routing import partition_of, partitions_of
 from monitor.cluster.store import MANIFEST, POINTER, Manifest, absolute, open_store
 from monitor.engine.admission import Outcome
 from monitor.engine.batch import Batch
@@ -52,6 +54,7 @@ class ClusterNode(Node):
         properties = read_properties(config.kafka_config) if config.kafka_config else {}
         self.kafka = Kafka(config.kafka, config.cluster, properties)
         self.producer, self._outbox = new_producer(self.kafka), Outbox(self.kafka)
+        self.machines = config.machines
         self._uri = absolute(config.store)
         self._store = open_store(self._uri)
         # These and `shards` are replaced whole, since other threads read them.
@@ -84,7 +87,10 @@ class ClusterNode(Node):
         self._membership = Membership(self.kafka, self.address, lambda new: on_loop(self._begin, new))
 
     def _agree_with_store(self, journal: str, partitions: int, has_checkpoints: bool) -> int:
-        ours, theirs = Manifest(self.kafka.group, journal, partitions), self._store.manifest()
+        ours, theirs = (
+            Manifest(self.kafka.group, journal, partitions, machines=self.machines),
+            self._store.manifest(),
+        )
         topic, store = self.kafka.journal, self._store.root
         if self.config.partitions not in (None, partitions):
             raise ValueError(f"the topic {topic} has {partitions} partitions, and their number cannot change")
@@ -100,9 +106,23 @@ class ClusterNode(Node):
                 f"the topic {topic} has grown from {theirs.partitions} partitions to {partitions},"
                 " which would part streams from their past"
             )
-        if theirs is None or theirs.format < ours.format:  # older nodes then refuse the store
+        elif theirs.machines != ours.machines:
+            self._require_unmoved(theirs)
+        if theirs != ours:  # after an upgrade, older nodes then refuse the store
             self._store.put(MANIFEST, msgspec.json.encode(ours))
         return partitions
+
+    def _require_unmoved(self, theirs: Manifest) -> None:
+        with StoreReader(self._uri) as reader:
+            names = reader.streams()
+        old, new = (
+            partitions_of(names, theirs.partitions, each) for each in (theirs.machines, self.machines)
+        )
+        if moved := list(compress(names, old != new)):
+            raise ValueError(
+                f"the change of `machines` would part {len(moved):,} streams from their past, such as"
+                f" {moved[0]!r}: export and delete them under the old configuration, and replay them after"
+            )
 
     async def stop(self) -> None:
         await self._in_thread(self._membership.leave)
@@ -189,6 +209,8 @@ class ClusterNode(Node):
 
     async def configure(self, config: Config) -> None:
         """What fails now is tried again every second, which also undoes a former owner's late rules."""
+        if config.machines != self.machines:
+            raise ValueError("in a cluster, a change of `machines` takes a restart of all nodes")
         self.config = config
         rules = self._rules()
         for shard in self.shards.values():
@@ -196,15 +218,18 @@ class ClusterNode(Node):
         behind = (shard.submit(rules) for shard in self.shards.values() if shard.rules != rules)
         await asyncio.gather(*behind, return_exceptions=True)
 
+    def partition_of(self, name: str) -> int:
+        return partition_of(name, self.partitions, self.machines)
+
     def shard(self, name: str) -> Shard:
-        return self.held(partition_of(name, self.partitions)).shard
+        return self.held(self.partition_of(name)).shard
 
     def log_opener(self, name: str) -> Callable[[], Folder]:
-        partition = self.held(partition_of(name, self.partitions))
+        partition = self.held(self.partition_of(name))
         return functools.partial(open_copy, self._uri, partition.number, partition.folder)
 
     def holds(self, name: str) -> bool:
-        return partition_of(name, self.partitions) in self._served
+        return self.partition_of(name) in self._served
 
     def held(self, number: int) -> Partition:
         if number not in self._served:

@@ -1,6 +1,7 @@
 """Which partition a stream is in, and a batch taken apart by partition."""
 
 import functools
+from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
@@ -10,23 +11,34 @@ from monitor.detectors.inputs import MAX_CHANNELS
 from monitor.engine.admission import Outcome
 from monitor.engine.admission_state import RECEIPT, TIMED
 from monitor.engine.batch import Batch, Names
+from monitor.engine.settings import Machine, Rules
 from monitor.jit.arrays import Ints
 
+Machines = tuple[Machine, ...]
 
-def partitions_of(names: list[str] | Names, partitions: int) -> Ints:
-    """Where a Java producer puts messages with these keys.
+
+@functools.lru_cache(2)
+def _keys(machines: Machines) -> Callable[[str], str]:
+    rules = Rules(machines=machines)
+    return functools.lru_cache(1 << 17)(lambda name: rules.machine_of(name) or name)
+
+
+def partitions_of(names: list[str] | Names, partitions: int, machines: Machines = ()) -> Ints:
+    """Where a Java producer puts messages with these keys. A machine's member goes where the machine does.
 
     >>> partitions_of(["pump-1", "température"], 12).tolist()
     [7, 9]
     """
+    if machines:
+        names = list(map(_keys(machines), names))
     names, found = Names.of(names), np.empty(len(names), np.int64)
     partition_keys(names.text, names.lengths, partitions, found)
     return found
 
 
 @functools.lru_cache(1024)  # a request asks more than once
-def partition_of(name: str, partitions: int) -> int:
-    return partitions_of([name], partitions).item()
+def partition_of(name: str, partitions: int, machines: Machines = ()) -> int:
+    return partitions_of([name], partitions, machines).item()
 
 
 class Part(NamedTuple):
@@ -37,10 +49,10 @@ class Part(NamedTuple):
     rows: Ints
 
 
-def split(batch: Batch, partitions: int) -> dict[int, Part]:
+def split(batch: Batch, partitions: int, machines: Machines = ()) -> dict[int, Part]:
     """The runs of each partition, in the order that they had."""
     every = Names.of(batch.names)
-    of_run = partitions_of(every, partitions)[~batch.streams]
+    of_run = partitions_of(every, partitions, machines)[~batch.streams]
     counts = np.diff(batch.bounds).astype(np.int64)
     of_row = np.repeat(of_run, counts)
     parts = {}

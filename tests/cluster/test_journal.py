@@ -25,7 +25,9 @@ def message(offset, body):
 def read(messages, cuts):
     """The streams, their samples and the offsets set aside, for a node that fetches in these portions."""
     catalog, aside = Catalog(), []
-    host = SimpleNamespace(partitions=1, set_aside=lambda message, _: aside.append(message.offset()))
+    host = SimpleNamespace(
+        partitions=1, machines=(), set_aside=lambda message, _: aside.append(message.offset())
+    )
     journal = KafkaJournal(host, 0, trim=None)
     journal._position, journal._sequencer = 0, Sequencer(0, None)
     journal._apply = lambda _, record: admit(catalog, record)

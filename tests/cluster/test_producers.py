@@ -117,6 +117,7 @@ def test_a_record_is_refused_while_the_journal_is_far_behind_and_taken_once_it_i
     monkeypatch.setattr(journal, "BEHIND", 1.0)
     kafka, applied = Kafka(cluster.brokers, cluster.name, {}), []
     host = SimpleNamespace(kafka=kafka, producer=journal.new_producer(kafka), partitions=1, count_lost=None)
+    host.machines = ()
     host.crowded = lambda: any(isinstance(record, Batch) for record in applied)
     cluster.produce([("slow", IDLE)] * 100, **PACKED)
     reader = journal.KafkaJournal(host, 0, trim=None)
