@@ -35,6 +35,8 @@ EPISODE = np.dtype(
         ("threshold", "f8"),  # the one in force when it fired
         # Of the blamed channel, or NaN. For the kind `limit`, `lower` and `upper` are the limits.
         *((name, "f8") for name in AT_PEAK),
+        ("first_gap", "f8"),  # observed less expected at its first sample, from which a drift's rate follows
+        ("limit", "f8"),  # the stream's `min` or `max` on the side of that value, or an infinity
         ("far", "i8"),  # samples of a large departure
         ("evidence", "i8"),  # that it holds
         ("quiet", "i8"),  # samples since the last loud one

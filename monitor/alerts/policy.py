@@ -208,6 +208,9 @@ def _step(
                 _observe(episode, values, bands, row, _blamed(values, notes, row), own_time)
             if len(notes):
                 _explain(episode, notes, row, score > episode.peak)
+        if episode.above == 1:
+            episode.first_gap = episode.observed - episode.expected
+            episode.limit = policy.max if episode.first_gap > 0 else policy.min
         episode.peak = max(episode.peak, score)
     departs = limited >= 0 or (flagged and _departs(episode, score, threshold, values, bands, notes, row))
     severity = _weigh(episode, departs, interval, policy.timed)

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from monitor.alerts.notes import KINDS, LIMIT, NOISE, RELATION, SHAPE, SILENT, STUCK
+from monitor.alerts.notes import DRIFT, KINDS, LIMIT, NOISE, RELATION, SHAPE, SILENT, STUCK
 
 DAYS = ("Monday", "Tuesday", "Wednesday", "Thursday", "Friday", "Saturday", "Sunday")
 # The last word of a metric's name, by Prometheus' conventions.
@@ -77,6 +77,24 @@ def _moment(time: int, zone: tzinfo, form: str) -> str:
     return moment.strftime(form.replace("%A", DAYS[moment.weekday()]))  # whatever the locale
 
 
+def _trend(episode: np.void, unit: str) -> str:
+    """A drift's rate since it fired, and when it will reach a limit. Within a day, noise would decide it."""
+    days = (int(episode["peak_at"]) - int(episode["fired_at"])) / 86_400e9
+    observed, first_gap, limit = (float(episode[field]) for field in ("observed", "first_gap", "limit"))
+    if episode["kind"] != DRIFT or days < 1 or not first_gap:
+        return ""
+    rate = (observed - float(episode["expected"]) - first_gap) / days
+    if not rate * first_gap > 0:
+        return ""
+    trend = f"; {'rising' if rate > 0 else 'falling'} by {_number(abs(rate), 2)}{unit} a day"
+    left = (limit - observed) / rate
+    return (
+        f"{trend}, which reaches the limit of {_number(limit, 6)} in {_number(left, 2)} days"
+        if 0 < left < 1000
+        else trend
+    )
+
+
 def summary(episode: np.void, subject: Subject) -> str:
     """One sentence on an `EPISODE`, such as "41 requests/s, where 210 to 260 is usual"."""
     kind, channel = int(episode["kind"]), int(episode["blame"][0]) - 1
@@ -102,4 +120,5 @@ def summary(episode: np.void, subject: Subject) -> str:
     fault = f" {FAULTS.get(kind, 'but in an unusual course')}" if lower <= observed <= upper else ""
     time = int(episode["peak_at"]) if subject.calendar else 0
     when = _moment(time, subject.zone, " on a %A at %H:%M %Z") if time else ""
-    return f"{label}{value}{unit}{fault}, where {low if low == high else f'{low} to {high}'} is usual{when}"
+    band = low if low == high else f"{low} to {high}"
+    return f"{label}{value}{unit}{fault}, where {band} is usual{when}{_trend(episode, unit)}"

@@ -11,15 +11,15 @@ from pathlib import Path
 from typing import Any
 
 from monitor.detectors.adapter import Adapter
-from monitor.detectors.auto.joint import JointAuto
 from monitor.detectors.base import Detector, Direction
 from monitor.detectors.matrix_profile.detector import MatrixProfile
 from monitor.detectors.mlp.detector import Mlp
+from monitor.detectors.modes.detector import MachineAuto
 from monitor.detectors.spc import Spc
 from monitor.detectors.usad.detector import Usad
 
 DETECTORS: dict[str, type[Detector]] = {
-    kind.name: kind for kind in (Spc, Mlp, MatrixProfile, Usad, JointAuto)
+    kind.name: kind for kind in (Spc, Mlp, MatrixProfile, Usad, MachineAuto)
 }
 DEFAULT = "auto"
 

@@ -147,7 +147,7 @@ def test_streams_in_one_batch_score_as_they_do_alone(name, channels):
     states = [np.concatenate([[0.0], fitted(name, channels).state])[1:] for _ in bounds]
     jobs = np.array([(s.ctypes.data, len(s), *rows) for s, rows in zip(states, bounds, strict=True)])
     scores = np.empty(len(values))
-    DETECTORS[name].update_streams(jobs, values, NO_TIMES, scores, NO_BANDS, NO_NOTES)
+    monitor.detector(name).kernel(jobs, values, NO_TIMES, scores, NO_BANDS, NO_NOTES)
     alone = [fitted(name, channels).update(values[start:stop]) for start, stop in bounds]
     np.testing.assert_array_equal(scores, np.concatenate(alone))
 
