@@ -38,7 +38,7 @@ class StoreReader:
         manifest = self._store.manifest()
         if manifest is None:
             raise ValueError(f"{self._store.root} is not the store of a cluster: it has no {MANIFEST}")
-        self._partitions = manifest.partitions
+        self._partitions, self._machines = manifest.partitions, manifest.machines
         self._copies = tempfile.TemporaryDirectory(prefix="sigmawatch-")
         self._folders: dict[int, Folder] = {}
 
@@ -80,7 +80,9 @@ class StoreReader:
 
     def _by_partition(self, names: Sequence[str]) -> dict[int, list[str]]:
         homes = defaultdict(list)
-        for name, partition in zip(names, partitions_of(list(names), self._partitions).tolist(), strict=True):
+        for name, partition in zip(
+            names, partitions_of(list(names), self._partitions, self._machines).tolist(), strict=True
+        ):
             homes[partition].append(name)
         return homes
 
