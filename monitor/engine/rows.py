@@ -24,7 +24,7 @@ def stable_order(numbers: Numbers | Ints) -> Ints:
     return keys
 
 
-def expand(starts: Ints, counts: Ints) -> Ints:
+def expand(starts: Ints | Numbers, counts: Ints | Numbers) -> Ints:
     """The ranges `start` up to `start + count`, one after another."""
     return np.arange(counts.sum()) + np.repeat(starts - (np.cumsum(counts) - counts), counts)
 

@@ -86,7 +86,8 @@ class Book:
         return Streams(sources, np.frombuffer(b"".join(hashes), "<u8")), scopes.index(list(packed))
 
     def incidents(self, mutes: Sequence[Mute] = ()) -> Incidents:
-        parts, sources = [np.empty(0, ALERT)], []
+        parts = [np.empty(0, ALERT)]
+        sources: list[Source] = []
         for _, known in sorted(self._partitions.items()):
             numbers = np.array(sorted(known.sources), np.int32)
             alerts = known.alerts.compress(

@@ -21,7 +21,7 @@ def likelihood(alerts: Records, groups: Ints) -> Floats:
         size = np.where(np.isfinite(size), size, DEVIATIONS * alerts["peak"] / alerts["threshold"])
         size = np.where(alerts["kind"] == SILENT, GROSS, np.nan_to_num(size))
     serious, times = alerts["severity"] > INFO, alerts["fired_at"]
-    before = np.cumsum(serious) - serious
+    before: Ints = np.cumsum(serious) - serious
     is_later = np.append(True, (times[1:] != times[:-1]) | (groups[1:] != groups[:-1]))
     earlier = np.maximum.accumulate(before * is_later) - before[groups.searchsorted(groups)]
     return np.log1p(size) - HEAD_START * earlier / np.maximum(np.bincount(groups, serious), 1)[groups]

@@ -13,7 +13,7 @@ BEGINNING, END = np.iinfo(np.int64).min, np.iinfo(np.int64).max
 
 
 class Ranges(NamedTuple):
-    """Of each stream, in ascending order, the samples from `start` up to `stop`.
+    """Ranges of streams' samples, from `start` up to `stop`, in ascending order and apart.
 
     A start of `LATE` takes in the late samples too.
     """
@@ -80,7 +80,7 @@ class Extents(NamedTuple):
         return int(self.counts.sum())
 
     def pick(self, which: Flags | Ints | slice) -> Self:
-        return self._make(column[which] for column in self)
+        return type(self)._make(column[which] for column in self)
 
     def indices(self) -> Ints:
         indices = expand(self.firsts, self.counts)

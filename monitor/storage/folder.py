@@ -1,5 +1,6 @@
 """Reads a data folder, while its service runs or after it has stopped."""
 
+from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 from typing import Any, Self
@@ -138,27 +139,17 @@ class Folder:
     def complete(self, found: Alerts, definition_of: Callable[[int], Definition]) -> list[dict[str, Any]]:
         """Describe alerts, each with the time of its start from the score log."""
         described = describe_alerts(found, definition_of)
-        starts = found.episodes["start"]
-        pending = np.flatnonzero(starts < found.episodes["fired"])
-        pending = pending[np.lexsort((starts[pending], found.streams[pending]))]
-        widths = np.array([definition_of(number).channels for number in found.streams[pending].tolist()])
-        while len(pending):  # each read takes, of each stream of one width, its earliest starts
-            streams, firsts, slots = np.unique(found.streams[pending], return_index=True, return_inverse=True)
-            low = starts[pending[firsts]]
-            now = (widths == widths[0]) & (
-                starts[pending] - low[slots] < (1 << 20) // (widths * len(streams)) + 1
+        pending: dict[int, dict[tuple[int, int], dict[str, Any]]] = defaultdict(dict)  # by width and place
+        for number, alert in zip(found.streams.tolist(), described, strict=True):
+            if alert["start_time"] is None:
+                pending[definition_of(number).channels][number, alert["start"]] = alert
+        for channels, alerts in pending.items():
+            streams, starts = np.array(sorted(alerts)).T
+            rows = self.store.log.read(
+                channels, Ranges(streams.astype(np.int32), starts, starts + 1), bands=False
             )
-            high = low.copy()
-            np.maximum.at(high, slots[now], starts[pending[now]] + 1)
-            rows = self.store.log.read(int(widths[0]), Ranges(streams, low, high), bands=False)
-            for position in pending[now].tolist():
-                first, stop = np.searchsorted(
-                    rows.streams, found.streams[position] + np.arange(2, dtype=np.int32)
-                )
-                row = first + rows.indices[first:stop].searchsorted(starts[position])
-                if row < stop and rows.indices[row] == starts[position]:
-                    described[position]["start_time"] = int(rows.times[row]) / SECOND
-            pending, widths = pending[~now], widths[~now]
+            for number, index, time in zip(rows.streams, rows.indices, rows.times.tolist(), strict=True):
+                alerts[number, index]["start_time"] = time / SECOND
         return described
 
 

@@ -38,7 +38,7 @@ SORTED = 1 << 16  # values sorted at a time: whole row groups, and enough to sel
 SUFFIX, FORMAT_1 = ".words", ".rows"
 
 
-def seal(rows: Rows, _checksum: int = 0) -> Ints:
+def seal(rows: Rows) -> Ints:
     """The words of one step."""
     sealed = np.empty((rows.size + 1, VALUES + 4 * rows.channels), np.int64)
     total = pack(*rows[:4], *(column.view(np.int64) for column in rows[4:]), sealed)
@@ -141,6 +141,7 @@ class RecentFile:
     def find(self, wanted: Ranges, times: Times | None = None) -> Iterator[Rows]:
         """The wanted rows, in parts from the newest back."""
         words = self._words
+        firsts = wanted.streams + 1j * wanted.starts  # complex numbers sort as pairs do
         for start in reversed(range(0, len(words), BLOCK)):
             block = words[start : start + BLOCK]
             if times and len(block) == BLOCK and not self._meets(start, block, times):
@@ -149,9 +150,10 @@ class RecentFile:
             near = np.flatnonzero((streams >= wanted.streams[0]) & (streams <= wanted.streams[-1]))
             if times:
                 near = near[times.meet(*[block[near, TIME]] * 2)]
-            slots, indices = wanted.streams.searchsorted(streams[near]), block[near, INDEX]
-            inside = (wanted.starts[slots] <= indices) & (indices < wanted.stops[slots])
-            if len(near := near[inside & (wanted.streams[slots] == streams[near])]):
+            streams, indices = streams[near], block[near, INDEX]
+            slots = firsts.searchsorted(streams + 1j * indices, "right") - 1
+            near = near[(slots >= 0) & (wanted.streams[slots] == streams) & (indices < wanted.stops[slots])]
+            if len(near):
                 yield _pick(block, near.astype(np.uint32))
 
 

@@ -80,7 +80,7 @@ def portions(scores: ScoreLog, streams: list[Definition]) -> list[Portion]:
 
 def read(scores: ScoreLog, portion: Portion) -> pa.Table:
     """The column `stream` and those of `as_table`. A stream that has senders' times is in their order."""
-    tables = {}
+    tables: dict[int, pa.Table] = {}
     timed = [stream.number for stream in portion.streams if stream.timed]
     for channels, (numbers, _, _) in _by_width(portion.streams):
         rows = scores.read(channels, Ranges.of(numbers, portion.start, portion.stop), portion.times)

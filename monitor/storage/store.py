@@ -19,7 +19,7 @@ import pyarrow.fs
 from monitor.engine.catalog import CatalogImage
 from monitor.engine.definition import Definition
 from monitor.engine.events import Alerts
-from monitor.engine.rows import Rows
+from monitor.engine.rows import Numbers, Rows
 from monitor.engine.scorer import Image
 from monitor.incidents.changes import ALERT, Changes, Cursor
 from monitor.incidents.mutes import MUTES, Mute
@@ -180,12 +180,12 @@ class Store:
             self._rewrite(chosen, [segment.extents for segment in chosen])
         return bool(chosen)
 
-    def apply_retention(self, retention: float, needed_from: Ints) -> Ints:
+    def apply_retention(self, retention: float, needed_from: Ints) -> Numbers:
         """Remove what was written over `retention` seconds ago, but each stream's rows from `needed_from` on.
 
         That is by stream number, and streams past its end keep all. Returns those that keep old rows.
         """
-        now, holding = self._age.now(), [np.empty(0, np.int64)]
+        now, holding = self._age.now(), [np.empty(0, np.int32)]
         for segment in self.segments():
             if segment.newest < now - retention:
                 numbers = np.unique(segment.extents.streams)

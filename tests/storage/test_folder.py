@@ -40,6 +40,17 @@ def test_filters_choose_alerts(alerted, conditions, streams):
     assert (found.streams.tolist(), total) == (streams, len(streams))
 
 
+@pytest.mark.parametrize("filed", [False, True])
+def test_each_of_a_streams_alerts_has_the_time_of_its_start(logged, filed):
+    episodes = blank(3)
+    episodes["start"], episodes["fired"] = [2, 11, 25], [5, 11, 29]
+    episodes["fired_at"] = 10 * episodes["fired"]
+    logged.commit(samples(range(3), 0, 30), alerts=[Alerts(np.ones(3, np.int32), episodes)])
+    if filed:
+        logged.checkpoint()
+    assert [alert["start_time"] for alert in logged.folder.alerts("s1")] == [250e-9, 110e-9, 20e-9]
+
+
 def test_an_alert_whose_rows_are_lost_lacks_only_the_time_of_its_start(alerted):
     alerted.files()[1].unlink()
     described = [alerted.folder.alerts(f"s{k}")[0] for k in range(3)]
