@@ -60,7 +60,7 @@ def _score_streams() -> None:
     catalog, scorer = Catalog(), Scorer()
     keep_newest(*np.zeros((2, 0), EPISODE), np.empty(0, np.int32), np.zeros(0, EPISODE))
     for name, kind in DETECTORS.items():
-        for channels in (1, 2):
+        for channels in (1, 3):
             values = _constant(kind, channels)
             catalog.create(f"{name} {channels}", Overrides(detector=name, train=kind.min_warmup))
             admit(catalog, Batch.of(0, [Run(f"{name} {channels}", values)]))
@@ -83,4 +83,4 @@ def _constant(kind: type[Detector], channels: int) -> Floats:
 if __name__ == "__main__":
     gc.disable()  # a twentieth of the compiler's time
     for kind in reversed(DETECTORS.values()):
-        kind().fit(values := _constant(kind, 2)).update(values)
+        kind().fit(values := _constant(kind, 3)).update(values)
