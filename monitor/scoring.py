@@ -84,7 +84,7 @@ def score(
         raise ValueError(
             f"the series has {len(rows)} samples, fewer than its warm-up of {train or length}: lower train"
         )
-    trace = model.trace(rows[length:], None if stamps is None else stamps[length:])
+    trace: tuple[np.ndarray, ...] = model.trace(rows[length:], None if stamps is None else stamps[length:])
     scores, located, bands, notes = (
         np.concatenate([np.full((length, *part.shape[1:]), filler, part.dtype), part])
         for part, filler in zip(trace, (np.nan, np.nan, np.nan, 0), strict=True)

@@ -8,7 +8,7 @@ import math
 from typing import Any, NamedTuple
 
 from monitor.alerts.aftermath import is_over, stays_away
-from monitor.alerts.episode import CRITICAL, EPISODE, INFO, WARNING
+from monitor.alerts.episode import CRITICAL, INFO, WARNING
 from monitor.alerts.notes import (
     ADAPTED,
     BLAME,
@@ -26,8 +26,6 @@ from monitor.alerts.notes import (
 )
 from monitor.jit.arrays import Floats, Ints, Notes, Records
 from monitor.jit.compiler import kernel
-
-__all__ = ["EPISODE"]
 
 MINUTE = 60_000_000_000
 FEW = 3  # samples: fewer never close an alert or page, however far apart
@@ -265,7 +263,7 @@ def advance(
         score, limited, excess = scores[row], -1, 0.0
         if has_limits:
             limited, excess = _past_limit(policy, values, row)
-            if math.isnan(score) and _present(values, row):
+            if math.isnan(score) and has_value(values, row):
                 score = -math.inf
             if limited >= 0:
                 score = max(score, threshold + (FAR - 1) * abs(threshold))
@@ -292,7 +290,8 @@ def advance(
 
 
 @kernel(inline="always")
-def _present(values: Floats, row: int) -> bool:
+def has_value(values: Floats, row: int) -> bool:
+    """Whether a row is not missing whole."""
     for channel in range(values.shape[1]):  # noqa: SIM110, since Numba has no generator expressions
         if math.isfinite(values[row, channel]):
             return True

@@ -56,7 +56,7 @@ def _resolved(source: Any) -> tuple[str, Any]:
     name = source if isinstance(source, str) else f"{kind.__module__}:{kind.__qualname__}"
     if lacking := [method for method in ("fit", "update") if not callable(getattr(found, method, None))]:
         raise ValueError(f"{name} is no detector: it has no method {' or '.join(lacking)}")
-    return kind.name if kind in DETECTORS.values() else name, found
+    return next((known for known, ours in DETECTORS.items() if ours is kind), name), found
 
 
 @functools.cache

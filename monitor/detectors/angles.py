@@ -18,11 +18,6 @@ RATE = 0.5  # under 1, so that the way back from a spike is never taken for the 
 TURNS = 2  # a value further from zero is no angle but an error code, and is scored as it is
 
 
-def size(channels: int) -> int:
-    """The elements that angles add to a state."""
-    return 2 * channels + 1
-
-
 def learn(warmup: Floats, period: float) -> tuple[Floats, Floats]:
     """The end of a state after a warm-up, and that warm-up unwrapped."""
     table = np.tile([0.0, RATE], (warmup.shape[1], 1))
@@ -68,5 +63,5 @@ def update(
     """`update_streams` for angles, from the detector's own."""
     unwrapped = values.copy()
     _unwrap(jobs, unwrapped)
-    inner(jobs - [0, size(values.shape[1]), 0, 0], unwrapped, times, scores, bands, notes)
+    inner(jobs - np.array([0, 2 * values.shape[1] + 1, 0, 0]), unwrapped, times, scores, bands, notes)
     _turn_back(jobs, values, unwrapped, bands)

@@ -16,7 +16,6 @@ from monitor.detectors.channels_kernel import EachChannel
 from monitor.detectors.driver import NO_BANDS, NO_NOTES, OUTGROWN, UpdateStreams, one_job, run
 from monitor.detectors.error_codes import without_error_codes
 from monitor.detectors.inputs import (
-    MAX_CHANNELS,
     Names,
     as_rows,
     is_pandas,
@@ -28,8 +27,6 @@ from monitor.detectors.inputs import (
 from monitor.detectors.times import as_time, as_times
 from monitor.detectors.warmup import present
 from monitor.jit.arrays import Floats, Ints, Notes
-
-__all__ = ["MAX_CHANNELS"]
 
 Direction = Literal["up", "down", "both"]
 Snapshot = Floats | dict[str, np.ndarray]
@@ -76,6 +73,10 @@ class Detector(ABC):
     has_history = False  # whether the constructor takes `history`
     compiled = True  # whether all that it knows is in `state`, so that streams can share a `kernel`
     update_streams: ClassVar[UpdateStreams]
+    # Two functions that score one sample, and the type of number that needs no further check.
+    _timed: Any
+    _untimed: Any
+    _sample_type: type | None
 
     def __init__(self, *, direction: Direction = "both") -> None:
         if direction not in SIGNS:
@@ -207,10 +208,7 @@ class Detector(ABC):
 
     def _adopt(self, state: Floats, channels: int) -> None:
         self._state, self.channels = np.require(state, np.float64, ["C", "W", "A"]), channels
-        # Two functions that score one sample, and the type of number that needs no further check.
-        self._timed: Any = None
-        self._untimed: Any = None
-        self._sample_type: type | None = None
+        self._timed = self._untimed = self._sample_type = None
 
     def _sample_scorer(self, timed: bool) -> Callable[..., float]:
         """One sample's arguments are made once: making them takes longer than scoring it."""

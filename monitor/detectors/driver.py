@@ -17,14 +17,12 @@ from typing import Any
 
 import numpy as np
 
-from monitor.alerts.notes import BAND, EXPECTED, LOWER, UPPER, WIDTH
+from monitor.alerts.notes import BAND, WIDTH
 from monitor.detectors.times import NO_TIMES
 from monitor.jit.arrays import Floats, Ints, Notes
 from monitor.jit.compiler import kernel
 from monitor.jit.indirect import address_of, call
 from monitor.jit.memory import floats_at
-
-__all__ = ["BAND", "EXPECTED", "LOWER", "UPPER"]
 
 UpdateStreams = Callable[[Ints, Floats, Ints, Floats, Floats, Notes], None]
 

@@ -13,7 +13,7 @@ def twin(plain: Callable[..., Any]) -> Callable[[Any], Any]:
     return lambda compiled: plain if config.DISABLE_JIT else compiled
 
 
-class _Record(np.void):
+class _Record(np.void):  # type: ignore[misc]
     """Fields as attributes, as in Numba. In `np.record`, NumPy's own `size` or `mean` would hide a field."""
 
     def __getattribute__(self, name: str) -> Any:

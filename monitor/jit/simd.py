@@ -15,7 +15,7 @@ from numba.extending import intrinsic, models, register_model
 
 from monitor.jit.plain import twin
 
-TILE = LANES = 32
+TILE = 32
 # So many such sums fit the registers beside their factors. The results are the same for any number.
 TOGETHER = 4 if "+avx512f" in (config.CPU_FEATURES or get_host_cpu_features()) else 2
 _VECTOR = ir.VectorType(ir.FloatType(), TILE)
