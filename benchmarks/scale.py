@@ -15,8 +15,10 @@ from http.client import HTTPConnection
 
 import numpy as np
 
+from benchmarks.fleet import fleet
 from benchmarks.load import drive, request
 from benchmarks.probe import Prober, ask, bytes_written, cpu_seconds, memory
+from benchmarks.speed_fleet import send, start_time, warm_up
 from benchmarks.speed_json import posts, settle
 from benchmarks.timing import rates
 from tests.serving import Served
@@ -115,28 +117,40 @@ def growth(folder: str) -> Results:
                 yield "A write while they are scraped twice a second", str(writes)
 
 
-def crowd(folder: str) -> Results:
-    streams = 10_000
+def default_memory(folder: str) -> Results:
+    """A state's size does not depend on the warm-up's length, so a short one saves time."""
+    for what, series, kinds in (
+        ("moving metric", 20_000, ("busy_total", "level", "noise")),
+        ("constant", 100_000, ("constant", "idle_total")),
+    ):
+        with Served(f"{folder}/{series}", "--train", 100) as service:
+            empty, shards = memory(service), fleet(series, start_time(200), kinds)
+            with Prober(service) as prober:
+                warm_up(service, shards, 200)
+            time.sleep(10)
+            yield f"`/healthz` while {series:,} `auto` streams are created and fitted", str(prober)
+            yield (
+                f"Memory per {what} with `auto`, all told",
+                f"{(memory(service) - empty) / series / 1024:.1f} KiB",
+            )
+
+
+def default_latency(folder: str) -> Results:
     with Served(folder) as service:
-        empty = memory(service)
-        feed(service, streams, range(999))
-        start = time.perf_counter()
-        with Prober(service) as prober:
-            feed(service, streams, range(999, 1010))
-        yield (
-            f"{streams:,} `auto` streams end their warm-up together: all score after",
-            f"{time.perf_counter() - start:.0f} s",
-        )
-        yield "`/healthz` meanwhile", str(prober)
-        sizes = [memory(service)]
-        for first in range(1010, 1410, 100):
-            feed(service, streams, range(first, first + 100))
-            sizes.append(memory(service))
-        yield (
-            "Memory then, and after each million more samples",
-            ", ".join(f"{size / 2**30:.2f}" for size in sizes) + " GiB",
-        )
-        yield "Memory per `auto` stream, all told", f"{(sizes[-1] - empty) / streams / 1024:.0f} KiB"
+        service.put("probe", detector="spc")
+        service.post("probe", np.random.default_rng(0).normal(size=1000), scores=True)
+        warm_up(service, shards := fleet(10_000, start_time(1900)))
+        load, began = [list(shard.scrapes(200)) for shard in shards], time.perf_counter()
+        send(service, load)
+        half = sum(map(len, load)) / (time.perf_counter() - began) / 2
+        for _ in range(3):
+            load = [list(shard.scrapes(200)) for shard in shards]
+            with Prober(service, _spike) as prober:
+                drive(service.port, load, rate=half)
+            yield (
+                f"Request to visible alert at half of full load, {2000 * half:,.0f} `auto` samples/s",
+                str(prober),
+            )
 
 
 def start(folder: str) -> Results:
@@ -177,7 +191,7 @@ def neighbours(folder: str) -> Results:
 
 def main(names: list[str]) -> None:
     print("| What | Measured |\n|---|---|")
-    for part in (start, latency, growth, neighbours, crowd):
+    for part in (start, latency, growth, neighbours, default_memory, default_latency):
         if not names or part.__name__ in names:
             with tempfile.TemporaryDirectory() as folder:
                 for what, measured in part(folder):

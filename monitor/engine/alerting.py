@@ -6,7 +6,7 @@ from monitor.alerts.episode import EPISODE
 from monitor.alerts.policy import room
 from monitor.engine import dispatch
 from monitor.engine.events import Alerts
-from monitor.engine.rows import Rows
+from monitor.engine.rows import Numbers, Rows
 from monitor.engine.table import StreamTable
 from monitor.jit.arrays import Ints, Notes, Records
 
@@ -15,7 +15,7 @@ from monitor.jit.arrays import Ints, Notes, Records
 COLUMNS = dict.fromkeys(("episodes", "away", "latest", "critical"), EPISODE)
 
 
-def _changed(table: StreamTable, streams: np.ndarray, episodes: Records) -> list[Alerts]:
+def _changed(table: StreamTable, streams: Numbers, episodes: Records) -> list[Alerts]:
     if not len(streams):
         return []
     dispatch.keep_newest(table["latest"], table["critical"], table.slot_of[streams], episodes)
@@ -52,3 +52,10 @@ def interrupt(table: StreamTable, number: int, at: int = 0) -> list[Alerts]:
 def lasting(table: StreamTable, column: str, flag: str) -> Alerts:
     numbers = table.where(table[column][flag])
     return Alerts(numbers, table.rows(column, numbers))
+
+
+def in_use(table: StreamTable, column: str, numbers: Numbers) -> Ints:
+    """The positions of those of these streams whose episode in a column still matters."""
+    episodes = table[column]
+    used = episodes["away"] if column == "away" else (episodes["above"] > 0) | (episodes["end"] > 0)
+    return np.flatnonzero(used[table.slot_of[numbers]])

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from monitor.alerts.episode import CRITICAL
 from monitor.alerts.notes import BAND
-from monitor.alerts.policy import Policy, advance
+from monitor.alerts.policy import Policy, advance, has_value
 from monitor.detectors.times import SECOND
 from monitor.detectors.warmup import GAPS, Warmup
 from monitor.engine.settings import Settings, needs
@@ -69,14 +69,6 @@ def first_progress(settings: Settings, channels: int, timed: bool) -> Records:
 
 
 @kernel(inline="always")
-def _present(values: Floats, row: int) -> bool:
-    for channel in range(values.shape[1]):  # noqa: SIM110, since Numba has no generator expressions
-        if math.isfinite(values[row, channel]):
-            return True
-    return False
-
-
-@kernel(inline="always")
 def _warm_up(stream: Any, times: Ints, values: Floats, start: int, stop: int) -> tuple[int, bool]:
     """Take rows into the warm-up as `warmup_length` does. Returns the next row, and whether it is over."""
     for row in range(start, stop):
@@ -87,7 +79,7 @@ def _warm_up(stream: Any, times: Ints, values: Floats, start: int, stop: int) ->
                 if stream.lacking <= 0:
                     return row, True
         stream.warm_time = times[row]
-        stream.lacking -= _present(values, row)
+        stream.lacking -= has_value(values, row)
         stream.position += 1
         if stream.position >= stream.warm and stream.lacking <= 0:
             stream.warm = stream.position

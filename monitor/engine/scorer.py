@@ -41,9 +41,18 @@ class Image(msgspec.Struct):
     """All of a scorer but its detectors' state, which is a function of the logged samples."""
 
     numbers: Numbers
-    columns: dict[str, Records]  # a row of each for each of `numbers`
+    columns: dict[str, Records]  # a row of each for each of `numbers`, unless it is `sparse`
     parked: list[Parked]
     behind: list[Definition]  # the versions in force for streams that have a change parked
+    sparse: dict[str, Ints] = {}  # where in `numbers` a column's rows belong; the others are zero
+
+    def column(self, name: str) -> Records:
+        rows = with_fields(self.columns.get(name, np.zeros(len(self.numbers), COLUMNS[name])), COLUMNS[name])
+        if name not in self.sparse:
+            return rows
+        whole = np.zeros(len(self.numbers), COLUMNS[name])
+        whole[self.sparse[name]] = rows
+        return whole
 
 
 class Scorer:
@@ -63,13 +72,7 @@ class Scorer:
         self.definitions = {stream.number: stream for stream in definitions if not stream.deleted}
         self.definitions |= {stream.number: stream for stream in image.behind}
         kept = np.isin(image.numbers, list(self.definitions))
-        self.table = StreamTable(
-            image.numbers[kept],
-            **{
-                name: with_fields(image.columns.get(name, np.zeros(len(kept), dtype))[kept], dtype)
-                for name, dtype in COLUMNS.items()
-            },
-        )
+        self.table = StreamTable(image.numbers[kept], **{name: image.column(name)[kept] for name in COLUMNS})
         self.errors: dict[int, str] = {}  # of the streams that have failed
         self.wide: dict[int, Floats] = {}  # of streams of many channels, each one's latest value and band
         self.archived_samples = 0  # of the streams that have left memory since the start, less those back
@@ -84,8 +87,9 @@ class Scorer:
     def image(self) -> Image:
         numbers, parked = self.table.where(), [*self.lent.values(), *self._parking.events()]
         behind = {number_of(event) for event in parked if not isinstance(event, Rows)}
-        columns = {name: self.table.rows(name, numbers) for name in COLUMNS}
-        return Image(numbers, columns, parked, [self.definitions[number] for number in behind])
+        sparse = {name: alerting.in_use(self.table, name, numbers) for name in alerting.COLUMNS}
+        columns = {name: self.table.rows(name, numbers[sparse.get(name, slice(None))]) for name in COLUMNS}
+        return Image(numbers, columns, parked, [self.definitions[number] for number in behind], sparse)
 
     def progress_of(self, number: int) -> np.void:
         return self.table["progress"][self.table.slot_of[number]]
