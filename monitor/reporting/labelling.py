@@ -1,5 +1,6 @@
 """Labels for a series: from a file of labels, from the labelled data that was replayed, and from marks."""
 
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -79,3 +80,12 @@ def with_marks(
         return series, None
     labels = anomalous if series.labels is None else series.labels | anomalous
     return replace(series, labels=labels & ~normal), normal
+
+
+def with_mutes(series: Series, stops: Mask | None, muted: Iterable[Sequence[float]]) -> Mask | None:
+    """The planned stops, with the samples in these ranges of Unix seconds."""
+    for start, end in muted:
+        assert series.timestamps is not None
+        inside = (start * 1e9 <= series.timestamps) & (series.timestamps < end * 1e9)
+        stops = inside if stops is None else stops | inside
+    return stops

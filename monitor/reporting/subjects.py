@@ -1,6 +1,7 @@
 """A report on a logged stream, or on a series from a file."""
 
 import json
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
@@ -13,7 +14,7 @@ from monitor.detectors import DEFAULT, names
 from monitor.detectors.warmup import Train
 from monitor.jit.arrays import Floats
 from monitor.reporting.explaining import as_noted, as_recorded, sentences
-from monitor.reporting.labelling import Labels, with_marks
+from monitor.reporting.labelling import Labels, with_marks, with_mutes
 from monitor.reporting.log import BANDS, Log, latest_generation
 from monitor.reporting.running import THRESHOLD, Named, policy, untimed_policy, warmup_of
 from offline_eval import Series
@@ -33,6 +34,7 @@ class Request:
     train: Train = None  # their warm-up
     timezone: str | None = None
     last: int | None = None  # of a logged stream's samples
+    muted: Sequence[Sequence[float]] = ()  # ranges of Unix seconds, beside those that the log knows of
     in_service: bool = False  # so the detectors that its streams name are ours to import
 
     def __post_init__(self) -> None:
@@ -63,6 +65,7 @@ def report_on_stream(log: Log, name: str, request: Request) -> Report:
         debounce=settings["debounce"],
         current=settings["threshold"],
         normal=normal,
+        stops=with_mutes(series, setup.stops, [*settings.get("muted", ()), *request.muted]),
         explain=as_recorded(alerts, latest.scores, first),
         bands=latest.bands,
         notes=(*latest.notes, *(note for note, holds in notes.items() if holds)),

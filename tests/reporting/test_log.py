@@ -1,7 +1,9 @@
 import numpy as np
 import pytest
 
+from monitor.incidents.mutes import MUTES, Mute
 from monitor.reporting import Request, log, report_on_stream, report_page
+from monitor.storage.codec import encode
 from tests.storage.logs import Logged, samples
 
 
@@ -39,3 +41,17 @@ def test_a_damaged_file_costs_only_its_rows(logged, file, first, total, lost):
 def test_an_unknown_time_zone_is_named(logged):
     with pytest.raises(ValueError, match="no time zone 'Mars/Olympus'"):
         report_page(logged.folder, "s0", None, "Mars/Olympus")
+
+
+def test_a_mute_is_a_planned_stop_for_the_streams_that_it_covers(logged):
+    mutes = {"s*": (1000, 1500), "other": (2000, 3000)}  # as indices, which lie 10 ns apart
+    logged.checkpoint(
+        memos={
+            MUTES + match: encode(
+                Mute(match=match, start_time=(start - 0.5) / 1e8, end_time=(end - 0.5) / 1e8)
+            )
+            for match, (start, end) in mutes.items()
+        }
+    )
+    report = report_on_stream(logged.folder, "s0", Request(muted=[(8989.5e-8, 1)]))
+    assert np.flatnonzero(np.isnan(report.scores)).tolist() == [*range(1000, 1500), *range(8990, 9000)]
