@@ -19,9 +19,8 @@ PART = 1 << 18  # values in memory at a time
 
 def _level(segment: Segment) -> int | None:
     """Files of one level are about equally large. A finished file has none."""
-    size, streams = segment.extents.size, segment.extents.streams
-    values = size * segment.channels
-    if values >= FULL or (values >= LARGE and size >= STRETCH * (1 + np.count_nonzero(np.diff(streams)))):
+    values = segment.size * segment.channels
+    if values >= FULL or (values >= LARGE and segment.size >= STRETCH * segment.streams):
         return None
     return int(np.log(2 * values) / np.log(FAN_IN))
 

@@ -115,11 +115,13 @@ def _upgrade_definitions(db: sqlite3.Connection, admission: Columns) -> None:
 def upgrade_log(db: sqlite3.Connection, shelf: Shelf) -> None:
     _upgrade_alerts(db)
     admission: Columns = dict.fromkeys(("samples", "last_time"), np.empty(0))
+    logged = np.empty(0, np.int64)
     for (data,) in db.execute("SELECT data FROM checkpoint").fetchall():
         old = decompress(data)
         admission = _columns(old["gates"])
-        repair.survey_files(db, shelf, _columns(old["scorer"]["progress"])["position"])
+        logged = _columns(old["scorer"]["progress"])["position"]
         db.execute("UPDATE checkpoint SET data = ?", (compress(_checkpoint(old, admission)),))
+    repair.survey_files(db, shelf, logged)
     _upgrade_definitions(db, admission)
     db.execute(clock.SCHEMA)
     db.execute(  # it goes on from the wall clock's last stamp

@@ -9,7 +9,7 @@ import pyarrow as pa
 
 from monitor.engine.definition import Definition
 from monitor.engine.rows import Rows
-from monitor.storage.codec import compress, decompress
+from monitor.storage import directory
 from monitor.storage.database import Database
 from monitor.storage.extents import END, Extents, Ranges, Times, in_order
 from monitor.storage.recent import Recent, RecentFile
@@ -28,13 +28,12 @@ from monitor.storage.segments import (
 
 log = logging.getLogger(__name__)
 
-SCHEMA = """
-CREATE TABLE files (name TEXT PRIMARY KEY, channels INTEGER, oldest REAL, newest REAL, directory BLOB);
-CREATE TABLE strays (name TEXT PRIMARY KEY)
-"""
+SCHEMA = ";".join([*directory.SCHEMA, "CREATE TABLE strays (name TEXT PRIMARY KEY)"])
 GROUPS = 8  # row groups that are decoded at a time
 BUSY = 1 << 20  # values in one checkpoint: under such load, packing them hard is left to a later merge
 NAMED = 5  # streams that a report of damage names
+
+Located = tuple[Segment, Extents]
 
 
 class ReplacedError(FileNotFoundError):
@@ -44,12 +43,6 @@ class ReplacedError(FileNotFoundError):
 def filed_step(db: sqlite3.Connection) -> int:
     """The last step whose rows are in Parquet files."""
     return db.execute("SELECT coalesce(max(step), 0) FROM checkpoint").fetchone()[0]
-
-
-def register(db: sqlite3.Connection, segment: Segment) -> None:
-    db.execute(
-        "REPLACE INTO files VALUES (?, ?, ?, ?, ?)", (*segment[:4], compress(segment.extents._asdict()))
-    )
 
 
 def as_table(rows: Rows) -> pa.Table:
@@ -81,27 +74,29 @@ class ScoreLog:
 
     def __init__(self, database: Database, shelf: Shelf, recent: Recent, names: Names) -> None:
         self._database, self.shelf, self.recent, self._names = database, shelf, recent, names
-        self._segments: dict[str, Segment] = {}
         self.damaged: dict[str, str] = {}  # by a file's name, what is wrong and what it held
         self.outdated: Callable[[], bool] = bool  # for a copy of the database: whether there is a newer one
 
-    def segments(self, db: sqlite3.Connection) -> list[Segment]:
-        """The files, oldest first."""
-        known, current = self._segments, {}
-        for (name,) in db.execute("SELECT name FROM files ORDER BY oldest, rowid").fetchall():
-            if (segment := known.get(name)) is None:
-                *head, packed = db.execute("SELECT * FROM files WHERE name = ?", (name,)).fetchone()
-                segment = Segment._make([*head, Extents(**decompress(packed, dict[str, np.ndarray]))])
-            current[name] = segment
-        self._segments = current
-        return list(current.values())
+    def segments(self) -> list[Segment]:
+        with self._database.read() as db:
+            return directory.segments(db)
 
-    def _sources(self, channels: int) -> tuple[list[Segment], list[RecentFile]]:
+    def extents(self, segment: Segment) -> Extents:
+        with self._database.read() as db:
+            return directory.extents_of(db, segment.name)
+
+    def filed(self, channels: int, wanted: Ranges) -> Iterator[Extents]:
+        """Where the wanted rows are in each Parquet file."""
+        with self._database.read() as db:
+            yield from (extents for _, extents in directory.find(db, channels, wanted))
+
+    def _sources(
+        self, channels: int, wanted: Ranges, times: Times | None = None
+    ) -> tuple[list[Located], list[RecentFile]]:
         """Rows leave the recent files only once they are in the others, hence the order."""
         recent = self.recent.view(channels)
         with self._database.read() as db:
-            segments = [segment for segment in self.segments(db) if segment.channels == channels]
-            filed = filed_step(db)
+            segments, filed = list(directory.find(db, channels, wanted, times)), filed_step(db)
         recent = [file for file in recent if file.first > filed]
         for file in recent:
             if file.damage:
@@ -121,12 +116,12 @@ class ScoreLog:
         Without `bands`, those may be left out. With `strict`, an error that may pass is raised.
         """
         while True:
-            segments, recent = self._sources(channels)
+            segments, recent = self._sources(channels, wanted, times)
             try:
                 parts = [
                     rows if times is None else times.among(rows)
-                    for segment in segments
-                    for rows in self.read_file(segment, segment.extents.select(wanted, times), bands, strict)
+                    for segment, extents in segments
+                    for rows in self.read_file(segment, extents, bands, strict)
                 ]
                 break
             except ReplacedError:
@@ -166,14 +161,11 @@ class ScoreLog:
 
     def check(self, all_files: bool) -> None:
         """See whether damaged files are whole again. With `all_files`, look for any cut short or gone."""
-        with self._database.read() as db:
-            segments = self.segments(db)
-        for segment in segments:
+        for segment in self.segments():
             try:
                 if segment.name in self.damaged:
-                    for _, some in segment.extents.split(
-                        segment.extents.rows // group_size(segment.channels)
-                    ):
+                    extents = self.extents(segment)
+                    for _, some in extents.split(extents.rows // group_size(segment.channels)):
                         self.shelf.read(segment, some)
                     del self.damaged[segment.name]
                 elif all_files:
@@ -191,36 +183,29 @@ class ScoreLog:
             raise ReplacedError(f"{self.shelf.path(segment.name)} has been replaced") from error
         if segment.name in self.damaged:
             return
-        extents, streams = segment.extents, np.unique(segment.extents.streams).tolist()
+        streams = np.unique(self.extents(segment).streams).tolist()
         names = ", ".join(map(repr, self._names(streams[:NAMED])))
         names += f" and {len(streams) - NAMED:,} more streams" * (len(streams) > NAMED)
         fault = "is missing" if isinstance(error, FileNotFoundError) else f"cannot be read ({error})"
         path = self.shelf.path(segment.name)
-        self._report(segment.name, f"{path} {fault}; it held {extents.size:,} samples of {names}")
+        self._report(segment.name, f"{path} {fault}; it held {segment.size:,} samples of {names}")
 
     def _report(self, name: str, damage: str) -> None:
         if name not in self.damaged and self.damaged.setdefault(name, damage) is damage:
             log.error("the score log's file %s", damage)
 
-    def filed(self, channels: int, wanted: Ranges) -> Iterator[Extents]:
-        """Where the wanted rows are in each Parquet file."""
-        return (segment.extents.select(wanted) for segment in self._sources(channels)[0])
-
     def first_index(self, stream: Definition, start: int = 0) -> int | None:
         """A stream's first logged sample from `start` on: retention or damage may have taken some."""
         wanted = Ranges.of([stream.number], start)
-        segments, recent = self._sources(max(stream.channels, 1))
-        for segment, extents in sorted(
-            ((segment, some) for segment in segments if (some := segment.extents.select(wanted)).size),
-            key=lambda pair: pair[1].firsts[0],
-        ):
+        segments, recent = self._sources(max(stream.channels, 1), wanted)
+        for segment, extents in sorted(segments, key=lambda pair: pair[1].firsts[0]):
             if segment.name not in self.damaged:
                 return int(extents.firsts[0])
             if readable := [int(rows.indices.min()) for rows in self.read_file(segment, extents, False)]:
                 return min(readable)
         return min((int(rows.indices[0]) for file in recent for rows in file.find(wanted)), default=None)
 
-    def file_recent(self, step: int, now: float) -> list[Segment]:
+    def file_recent(self, step: int, now: float) -> list[Located]:
         """Write the recent rows up to `step` to files, for `swap` to put in their place."""
         with self._database.read() as db:
             filed = filed_step(db)
@@ -231,25 +216,24 @@ class ScoreLog:
 
     def write(
         self, channels: int, span: tuple[float, float], parts: Iterable[Rows], compact: bool = True
-    ) -> Segment:
+    ) -> Located:
         """A new file that does not count yet."""
         name = new_name(channels)
         with self._database.write() as db:
             db.execute("INSERT INTO strays VALUES (?)", (name,))
         try:
-            return Segment(
-                name, channels, *span, self.shelf.write(name, channels, parts, self._names, compact)
-            )
+            extents = self.shelf.write(name, channels, parts, self._names, compact)
         except OSError:
             self.remove_strays([name])
             raise
+        return Segment.of(name, channels, *span, extents), extents
 
-    def swap(self, db: sqlite3.Connection, added: list[Segment], removed: list[Segment]) -> None:
-        for new in added:
-            register(db, new)
+    def swap(self, db: sqlite3.Connection, added: list[Located], removed: list[Segment]) -> None:
+        for new, extents in added:
+            directory.add(db, new, extents)
             db.execute("DELETE FROM strays WHERE name = ?", (new.name,))
         for old in removed:
-            db.execute("DELETE FROM files WHERE name = ?", (old.name,))
+            directory.remove(db, old.name)
             db.execute("INSERT INTO strays VALUES (?)", (old.name,))
 
     def remove_strays(self, names: list[str] | None = None) -> None:

@@ -36,13 +36,18 @@ class DamagedError(OSError):
 
 
 class Segment(NamedTuple):
-    """A file, and where in it each stream's rows are."""
+    """A file."""
 
     name: str
     channels: int
     oldest: float  # when its rows were first written, by the store's clock
     newest: float
-    extents: Extents
+    size: int  # rows
+    streams: int
+
+    @classmethod
+    def of(cls, name: str, channels: int, oldest: float, newest: float, extents: Extents) -> "Segment":
+        return cls(name, channels, oldest, newest, extents.size, len(np.unique(extents.streams)))
 
 
 def new_name(channels: int) -> str:

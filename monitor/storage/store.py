@@ -166,18 +166,14 @@ class Store:
             db.execute("INSERT INTO checkpoint VALUES (?, ?)", (step, packed))
         self.log.recent.forget(step)
 
-    def segments(self) -> list[Segment]:
-        with self.database.read() as db:
-            return self.log.segments(db)
-
     def merge(self, span: float) -> bool:
         """Merge some small files, written within `span` seconds, into one. False if none need it."""
         if self._age.now() - self._checked >= CHECK:
             self.log.check(all_files=self._checked == -math.inf)
             self._checked = self._age.now()
-        sound = [segment for segment in self.segments() if segment.name not in self.log.damaged]
+        sound = [segment for segment in self.log.segments() if segment.name not in self.log.damaged]
         if chosen := compaction.next_merge(sound, span):
-            self._rewrite(chosen, [segment.extents for segment in chosen])
+            self._rewrite(chosen, list(map(self.log.extents, chosen)))
         return bool(chosen)
 
     def apply_retention(self, retention: float, needed_from: Ints) -> Numbers:
@@ -186,15 +182,13 @@ class Store:
         That is by stream number, and streams past its end keep all. Returns those that keep old rows.
         """
         now, holding = self._age.now(), [np.empty(0, np.int32)]
-        for segment in self.segments():
+        for segment in self.log.segments():
             if segment.newest < now - retention:
-                numbers = np.unique(segment.extents.streams)
+                numbers = np.unique((extents := self.log.extents(segment)).streams)
                 starts = np.append(needed_from, 0).take(numbers, mode="clip")
-                kept = segment.extents.select(Ranges(numbers, starts, np.full(len(numbers), END)))
+                kept = extents.select(Ranges(numbers, starts, np.full(len(numbers), END)))
                 holding.append(kept.streams)
-                if not kept.size or (
-                    kept.size < segment.extents.size and segment.name not in self.log.damaged
-                ):
+                if not kept.size or (kept.size < segment.size and segment.name not in self.log.damaged):
                     self._rewrite([segment], [kept])
         with self.database.write() as db:
             db.execute("DELETE FROM alerts WHERE written < ? AND NOT (open OR away)", (now - retention,))

@@ -56,7 +56,7 @@ class Logged:
         self.store.checkpoint(self.step, checkpoint.packed())
 
     def files(self):
-        return [self.path / "scores" / segment.name for segment in self.store.segments()]
+        return [self.path / "scores" / segment.name for segment in self.log.segments()]
 
     def indices(self, stream):
         """Of a stream's rows, late ones included. Each other row must have its own value."""

@@ -147,13 +147,22 @@ def test_a_folder_that_a_step_of_the_clock_disordered_is_repaired(tmp_path, name
     unpack("disordered", tmp_path)
     logged = Logged(tmp_path / name)
     assert logged.indices(1) == list(range(size))
-    stamps = [(segment.extents.firsts.max(), segment.newest) for segment in logged.store.segments()]
+    stamps = [(logged.log.extents(file).firsts.max(), file.newest) for file in logged.log.segments()]
     assert [stamp for _, stamp in sorted(stamps)] == sorted(stamp for _, stamp in stamps)
     for index in range(size, size + 16):
         logged.checkpoint(samples([0, 1, 2], index, index + 1))
     assert logged.store.merge(np.inf)
     assert logged.indices(2) == list(range(size + 16))
     logged.store.close()
+
+
+def test_a_file_that_is_missing_at_the_upgrade_is_read_once_it_is_back(tmp_path):
+    answers = unpack("folder", tmp_path)
+    (scores := tmp_path / "data" / "scores").rename(tmp_path / "away")
+    Logged(tmp_path / "data").store.close()
+    (tmp_path / "away").rename(scores)
+    with open_folder(tmp_path / "data") as folder:
+        assert_holds(folder, only(answers.keys() - {"new"}, answers), CHECKPOINTED)
 
 
 def test_a_newer_format_is_refused(tmp_path):

@@ -7,7 +7,7 @@ import pytest
 from numpy.testing import assert_array_equal
 
 from monitor.engine.rows import LATE, Rows
-from monitor.storage import compaction, recent, scorelog, segments
+from monitor.storage import compaction, directory, recent, scorelog, segments
 from monitor.storage.compaction import FAN_IN
 from monitor.storage.extents import Ranges, Times, in_order
 from tests.storage.logs import late, samples
@@ -19,6 +19,7 @@ ALL = [0, 1, 2]
 def small_groups(monkeypatch):
     monkeypatch.setattr(segments, "GROUP_VALUES", 1024)
     monkeypatch.setattr(recent, "BLOCK", 64)
+    monkeypatch.setattr(directory, "BLOCK", 2)
     monkeypatch.setattr(compaction, "PART", 1500)
 
 
