@@ -89,6 +89,29 @@ def test_the_other_channels_are_still_watched_when_the_load_is_missing():
     assert monitor.score(values, timestamps=times).score[noon(9)] > 1
 
 
+@pytest.mark.parametrize("seed", range(12))
+def test_no_reference_is_so_odd_that_its_fit_fails(seed):
+    rng, (values, times) = np.random.default_rng(seed), pump(9)
+    values = np.hstack([values, rng.random((len(times), 3)) < 0.02])
+    for channel in rng.choice(8, 3):
+        rows = rng.random(len(times)) < rng.choice([0.002, 0.03, 0.5, 1])
+        values[rows, channel] = rng.choice([np.nan, np.inf, 0.1, 1e300, -9999, 1e-300])
+    times = times if seed % 3 else rng.permutation(times)
+    scores = monitor.score(values[::5], 200, timestamps=times[::5]).score
+    assert np.isfinite(scores[200:]).all()
+
+
+def test_error_codes_and_rare_flags_in_the_reference_hide_no_fault():
+    fault = slice(noon(9), noon(9, 2))
+    values, times = pump(10, [(fault, 1)])
+    values[fault, 1] *= 0.8
+    values[1500:1510, 1], values[2500:2520, 0] = 1e300, -9999
+    values[:, 3] = np.random.default_rng(0).random(len(times)) < 0.02
+    assert "flow" in [
+        alert.blame[0] for alert in alerts(values, times) if alert.fired - fault.start in range(9)
+    ]
+
+
 def test_chunks_and_restarts_change_no_score(tmp_path):
     values, times = pump(9)
     detector, scores = monitor.detector().fit(values[:1000], times[:1000]), []

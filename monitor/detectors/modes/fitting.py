@@ -7,6 +7,7 @@ from monitor.detectors.modes.load import describe_all
 from monitor.jit.arrays import Flags, Floats, Records
 
 OUTLIER = 6.0  # deviations
+LARGEST = 1e150  # of values, so that their squares do not overflow
 RIDGE = 1e-5  # for each row
 DOUBTFUL = 0.3  # rows with more doubt in the load's averages are left out
 FEWEST_ROWS = 100
@@ -39,24 +40,25 @@ def _features(header: Records, times: Floats, load: Floats, usual: Flags) -> tup
 
 
 def _standardised(values: Floats) -> tuple[Floats, Floats, Floats, Flags]:
-    """The values in deviations, their means and deviations, and the rows without an outlier."""
-    usual = np.ones(len(values), bool)
-    with np.errstate(all="ignore"):
-        for _ in range(2):
-            usual &= ~(np.abs(values - values[usual].mean(0)) > OUTLIER * values[usual].std(0)).any(1)
-        center, unit = values[usual].mean(0), values[usual].std(0)
-        unit = np.where(np.ptp(values[usual], axis=0) > 0, unit, np.nan)
-        return np.nan_to_num((values - center) / unit).clip(-1e3, 1e3), center, unit, usual
+    """The values in deviations, their means and deviations (NaN if constant), and rows without outliers."""
+    clean = np.nan_to_num(values)
+    for _ in range(3):
+        clean[np.abs(clean - np.nanmean(clean, 0)) > OUTLIER * np.nanstd(clean, 0) + 1 / LARGEST] = np.nan
+    center, unit = np.nanmean(clean, 0), np.nanstd(clean, 0)
+    unit[(np.nanmax(clean, 0) == np.nanmin(clean, 0)) | (unit == 0)] = np.nan
+    return np.nan_to_num((clean - center) / unit), center, unit, ~np.isnan(clean[:, unit > 0]).any(1)
 
 
 def fit(state: Floats, channels: int) -> None:
     """Fit a state to its reference so far. A full one that shows no machine is emptied, to try again."""
     header, sensors, reference = parts(state, channels)
     rows = reference[: header["rows"][0]]
-    times, values = rows[:, -1].copy(), rows[:, :-1]
+    times, values = rows[:, -1].copy(), rows[:, :-1].clip(-LARGEST, LARGEST)
     scaled, center, unit, usual = _standardised(values)
-    varying, closeness = np.flatnonzero(np.isfinite(unit) & (unit > 0)), {}
+    varying, closeness = np.flatnonzero(unit > 0), {}
     for load in varying.tolist() if usual.sum() >= FEWEST_ROWS else ():
+        if not np.ptp(scaled[usual, load]):
+            continue
         instant = _features(header, times, values[:, load], usual)[0][:, :INSTANT]
         left = _residuals(instant, scaled, usual)[0][usual].var(0)[varying[varying != load]]
         if np.count_nonzero(left < CLOSE) >= max(2, len(left) / 3):
