@@ -1,17 +1,17 @@
 route:
   # Alerts below `critical` stay visible in Alertmanager and notify no one.
   receiver: nobody
-  # One notification for all that is wrong with one source.
-  group_by: [source_instance]
-  # Short, since the service has already waited to see that a fault holds.
-  group_wait: 5s
-  group_interval: 30s
+  # One notification for an incident. Its streams turn critical within a scrape or two of each other.
+  group_by: [incident]
+  group_wait: 20s
+  # How often a notification is updated. A new incident does not wait for this.
+  group_interval: 5m
   repeat_interval: 12h
   routes:
     - matchers: [severity="critical"]
       receiver: pager
       routes:
-        # Trouble with the service itself has no source.
+        # Trouble with the service itself is of no incident.
         - matchers: [alertname=~"Sigmawatch.*"]
           group_by: [instance]
 

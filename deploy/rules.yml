@@ -4,7 +4,7 @@ groups:
     rules:
       # By the time of the alert's newest sample: an alert that came and went between two scrapes still
       # fires, and one found in posted history does not. An open alert goes on firing between samples that are
-      # up to two hours apart. `severity` and `kind` come with the metric.
+      # up to two hours apart. `severity`, `kind`, `incident` and the stream's own labels come with the metric.
       - alert: StreamAnomaly
         expr: |
           monitor_alert_last_timestamp_seconds > time() - 300
@@ -15,22 +15,22 @@ groups:
           )
         annotations:
           summary: "{{ $labels.stream }}: {{ $labels.kind }}"
-          link: >-
-            {{ or $labels.dashboard (print "http://" $labels.instance) }}/?stream={{ urlquery $labels.stream }}&at=
-            {{- printf "%.3f" $value }}
+          # The same for all of an incident's alerts, so they are the notification's common annotations.
+          description: &description >-
+            {{ with printf "monitor_incident_info{incident=%q}" $labels.incident | query }}
+            {{- . | first | label "summary" }}{{ end }}
+          link: &link >-
+            {{ or $labels.dashboard (print "http://" $labels.instance) }}/?
+            {{- with $labels.incident }}incident={{ . }}{{ else }}stream={{ urlquery $labels.stream }}&at=
+            {{- query "time()" | first | value | printf "%.0f" }}{{ end }}
 
-      # One alert for a source, which links to the first of its silent streams. `severity` comes with the
-      # metric: critical where the whole source is silent, and a warning for some series of a live one.
+      # Critical where the whole source is silent, and a warning for some series of a live one.
       - alert: StreamSilent
-        expr: count by (job, source_job, source_instance, severity) (monitor_stream_silent)
+        expr: monitor_stream_silent
         annotations:
-          summary: >-
-            Silent streams{{ with $labels.source_instance }} of {{ . }}{{ end }}: {{ $value }}
-          link: >-
-            {{ range printf "monitor_stream_silent{job=%q,source_job=%q,source_instance=%q,severity=%q}"
-            $labels.job $labels.source_job $labels.source_instance $labels.severity | query | sortByLabel "stream" -}}
-            {{ or .Labels.dashboard (print "http://" .Labels.instance) }}/?stream={{ urlquery .Labels.stream }}&at=
-            {{- query "time()" | first | value | printf "%.3f" }}{{ break }}{{ end }}
+          summary: "{{ $labels.stream }}: silent"
+          description: *description
+          link: *link
 
   - name: sigmawatch-service
     rules:

@@ -6,8 +6,10 @@ tests:
   - name: An alert that closed before it was scraped fires for five minutes, and one in old history never
     interval: 1m
     input_series:
-      - series: 'monitor_alert_last_timestamp_seconds{instance="watch:8750", stream="load{host=\"a b\"}", source_instance="a b", severity="critical", kind="level shift"}'
+      - series: 'monitor_alert_last_timestamp_seconds{instance="watch:8750", stream="load{host=\"a b\"}", source_instance="a b", severity="critical", kind="level shift", incident="ab12"}'
         values: _x60 3590x10
+      - series: 'monitor_incident_info{instance="watch:8750", incident="ab12", summary="load: 9, where 1 to 2 is usual"}'
+        values: _x60 1x10
       - series: 'monitor_alert_last_timestamp_seconds{instance="watch:8750", stream="old", severity="critical", kind="spike"}'
         values: _x60 100x10
     alert_rule_test:
@@ -21,9 +23,11 @@ tests:
               source_instance: a b
               severity: critical
               kind: level shift
+              incident: ab12
             exp_annotations:
               summary: 'load{host="a b"}: level shift'
-              link: http://watch:8750/?stream=load%7Bhost%3D%22a+b%22%7D&at=3590.000
+              description: "load: 9, where 1 to 2 is usual"
+              link: http://watch:8750/?incident=ab12
       - { alertname: StreamAnomaly, eval_time: 64m, exp_alerts: *shift }
       - { alertname: StreamAnomaly, eval_time: 65m }
 
@@ -41,27 +45,25 @@ tests:
         eval_time: 59m
         exp_alerts:
           - exp_labels: { instance: w, stream: a, severity: warning, kind: drift }
-            exp_annotations: { summary: "a: drift", link: "http://w/?stream=a&at=60.000" }
+            exp_annotations: { summary: "a: drift", description: "", link: "http://w/?stream=a&at=3540" }
       - { alertname: StreamAnomaly, eval_time: 125m }
 
-  - name: A source that goes quiet is one page at once, and one series of a live source warns
+  - name: A silent stream fires at once, with its alert's severity and its own labels
     interval: 1m
     input_series:
-      - series: 'monitor_stream_silent{job="sigmawatch", dashboard="https://w.example", stream="b", source_instance="db", severity="critical"}'
+      - series: 'monitor_stream_silent{dashboard="https://w.example", stream="a&", service="db", severity="critical"}'
         values: _ 1x3 stale
-      - series: 'monitor_stream_silent{job="sigmawatch", dashboard="https://w.example", stream="a&", source_instance="db", severity="critical"}'
-        values: _ 1x3 stale
-      - series: 'monitor_stream_silent{job="sigmawatch", instance="watch:8750", stream="pump", severity="warning"}'
+      - series: 'monitor_stream_silent{instance="watch:8750", stream="pump", severity="warning", incident="ab12"}'
         values: _ 1x3 stale
     alert_rule_test:
       - { alertname: StreamSilent, eval_time: 0m }
       - alertname: StreamSilent
         eval_time: 1m
         exp_alerts:
-          - exp_labels: { job: sigmawatch, source_instance: db, severity: critical }
-            exp_annotations: { summary: "Silent streams of db: 2", link: "https://w.example/?stream=a%26&at=60.000" }
-          - exp_labels: { job: sigmawatch, severity: warning }
-            exp_annotations: { summary: "Silent streams: 1", link: "http://watch:8750/?stream=pump&at=60.000" }
+          - exp_labels: { dashboard: "https://w.example", stream: a&, service: db, severity: critical }
+            exp_annotations: { summary: "a&: silent", description: "", link: "https://w.example/?stream=a%26&at=60" }
+          - exp_labels: { instance: "watch:8750", stream: pump, severity: warning, incident: ab12 }
+            exp_annotations: { summary: "pump: silent", description: "", link: "http://watch:8750/?incident=ab12" }
       - { alertname: StreamSilent, eval_time: 5m }
 
   - name: Streams that stay failed warn, and so does damage, even if it was found at the start

@@ -11,6 +11,7 @@ servers:
 security: [{bearer: []}, {basic: []}, {influx2: []}, {}]
 tags:
   - {name: streams}
+  - {name: incidents}
   - {name: senders, description: What Prometheus and the InfluxDB clients call. See prometheus.md.}
   - {name: operations}
 
@@ -360,10 +361,10 @@ paths:
       summary: List alerts, newest first
       parameters:
         - {name: stream, in: query, description: Only this stream's., schema: {type: string}}
-        - {name: active, in: query, description: Only open ones., schema: {type: boolean, default: false}}
-        - {name: severity, in: query, description: Only those of this severity., schema: {enum: [info, warning, critical]}}
-        - {name: since, in: query, description: Only those that are open or ended at this time or later., schema: {type: number}}
-        - {name: until, in: query, description: Only those that had fired by this time., schema: {type: number}}
+        - $ref: "#/components/parameters/active"
+        - $ref: "#/components/parameters/severity"
+        - $ref: "#/components/parameters/since"
+        - $ref: "#/components/parameters/until"
         - $ref: "#/components/parameters/search"
         - $ref: "#/components/parameters/start"
         - $ref: "#/components/parameters/limit"
@@ -380,6 +381,106 @@ paths:
                   total: {$ref: "#/components/schemas/Count"}
         "400": {$ref: "#/components/responses/Invalid"}
         "404": {$ref: "#/components/responses/Unknown"}
+        default: {$ref: "#/components/responses/Failure"}
+
+  /v1/incidents:
+    get:
+      operationId: listIncidents
+      tags: [incidents]
+      summary: List incidents, open ones first by severity, then the newest first
+      parameters:
+        - $ref: "#/components/parameters/active"
+        - $ref: "#/components/parameters/severity"
+        - $ref: "#/components/parameters/since"
+        - $ref: "#/components/parameters/until"
+        - $ref: "#/components/parameters/search"
+        - $ref: "#/components/parameters/start"
+        - $ref: "#/components/parameters/limit"
+      responses:
+        "200":
+          description: A page of incidents. `open` and `last_day` count all of them, whatever the filters.
+          content:
+            application/json:
+              schema:
+                type: object
+                required: [incidents, total, open, last_day]
+                properties:
+                  incidents: {type: array, items: {$ref: "#/components/schemas/Incident"}}
+                  total: {$ref: "#/components/schemas/Count"}
+                  open: {type: object, description: By severity., additionalProperties: {type: integer}}
+                  last_day:
+                    description: By severity, how many began in each of 24 hours from `start_time`.
+                    type: object
+                    additionalProperties: {type: [array, number], items: {type: integer}}
+        "400": {$ref: "#/components/responses/Invalid"}
+        default: {$ref: "#/components/responses/Failure"}
+
+  /v1/incidents/{incident}:
+    get:
+      operationId: getIncident
+      tags: [incidents]
+      summary: One incident, or the one that it has since joined, with its `alerts`
+      parameters: [{name: incident, in: path, required: true, schema: {type: string}}]
+      responses:
+        "200": {description: The incident., content: {application/json: {schema: {$ref: "#/components/schemas/Incident"}}}}
+        "404": {$ref: "#/components/responses/Unknown"}
+        default: {$ref: "#/components/responses/Failure"}
+
+  /v1/mutes:
+    get:
+      operationId: listMutes
+      tags: [incidents]
+      summary: List mutes, the last to end first
+      responses:
+        "200":
+          description: All of them.
+          content:
+            application/json:
+              schema: {type: object, properties: {mutes: {type: array, items: {$ref: "#/components/schemas/Mute"}}}}
+        default: {$ref: "#/components/responses/Failure"}
+    post:
+      operationId: addMute
+      tags: [incidents]
+      summary: Notify no one of these streams' alerts that fire in a range of time
+      description: With no `stream`, `match` or `labels`, it covers every stream.
+      requestBody: {required: true, content: &mute {application/json: {schema: {$ref: "#/components/schemas/Mute"}}}}
+      responses:
+        "201": {description: "The mute, with its id.", content: *mute}
+        "400": {$ref: "#/components/responses/Invalid"}
+        default: {$ref: "#/components/responses/Failure", description: "Also 429, at 1,000 mutes that have not ended."}
+
+  /v1/mutes/{mute}:
+    delete:
+      operationId: removeMute
+      tags: [incidents]
+      summary: Remove a mute
+      parameters: [{name: mute, in: path, required: true, schema: {type: string}}]
+      responses:
+        "204": {description: Removed.}
+        "404": {$ref: "#/components/responses/Unknown"}
+        default: {$ref: "#/components/responses/Failure"}
+
+  /v1/delete:
+    post:
+      operationId: deleteStreams
+      tags: [streams]
+      summary: Delete the streams that meet all of the conditions
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema:
+              type: object
+              minProperties: 1
+              properties: &selector
+                stream: {type: [string, "null"], description: A whole name.}
+                match: {type: [string, "null"], description: A glob of names.}
+                labels: {type: object, additionalProperties: {type: string}, description: A glob for each label.}
+      responses:
+        "200":
+          description: How many they were.
+          content: {application/json: {schema: {type: object, properties: {deleted: {type: integer}}}}}
+        "400": {$ref: "#/components/responses/Invalid"}
         default: {$ref: "#/components/responses/Failure"}
 
   /v1/export:
@@ -434,7 +535,7 @@ paths:
                       type: object
                       required: [kind, message]
                       properties:
-                        kind: {enum: [unavailable, refused, failed, damaged, configuration]}
+                        kind: {enum: [unavailable, refused, failed, damaged, configuration, notifications]}
                         message: {type: string}
                   detectors: {type: array, items: {type: string}, description: Those that a request may name.}
                   token: {type: boolean, description: Whether clients need a token.}
@@ -572,6 +673,7 @@ paths:
       tags: [operations]
       summary: The dashboard
       parameters:
+        - {name: incident, in: query, description: Open this incident's page., schema: {type: string}}
         - {name: stream, in: query, description: Open this stream's page., schema: {type: string}}
         - {name: from, in: query, description: Show the samples from this index., schema: {type: integer}}
         - {name: to, in: query, description: And up to this one., schema: {type: integer}}
@@ -610,6 +712,10 @@ components:
       in: query
       description: Words that a stream's name must all hold, in any letter case.
       schema: {type: string, default: ""}
+    active: {name: active, in: query, description: Only open ones., schema: {type: boolean, default: false}}
+    severity: {name: severity, in: query, description: Only those of it., schema: {$ref: "#/components/schemas/Severity"}}
+    since: {name: since, in: query, description: Only those that are open or ended then or later., schema: {type: number}}
+    until: {name: until, in: query, description: Only those that had begun by then., schema: {type: number}}
     firstRow:
       name: start
       in: query
@@ -659,6 +765,7 @@ components:
 
   schemas:
     Count: {type: integer, minimum: 0}
+    Severity: {enum: [info, warning, critical]}
     Numbers:
       description: Null stands for a missing value, and for the score of one or of a warm-up sample.
       type: array
@@ -745,7 +852,37 @@ components:
               start: {$ref: "#/components/schemas/Count"}
               end: {$ref: "#/components/schemas/Count"}
               label: {enum: [real, "false", missed]}
+        muted: {type: array, items: {type: array, items: {type: number}}, description: The start and end of each of its mutes.}
         rank: {type: number, description: Only with `order=worst`. Higher is worse; the scale may change.}
+
+    Incident:
+      type: object
+      required: [id, severity, start_time, last_time, end_time, summary, streams, labels, muted, notify_severity]
+      properties:
+        id: {type: string}
+        severity: {$ref: "#/components/schemas/Severity"}
+        start_time: {type: number}
+        last_time: {type: number, description: When its newest alert fired.}
+        end_time: {type: [number, "null"], description: Null while it is open.}
+        summary: {type: string}
+        streams: {type: array, items: {type: string}, description: The likeliest cause first.}
+        labels: {type: object, additionalProperties: {type: string}, description: Those that all of its streams share.}
+        muted: {type: boolean, description: All of its alerts are.}
+        notify_severity: {enum: [info, warning, critical, null], description: The highest among alerts that are not muted.}
+        alerts:
+          description: For each of `streams`, its chief alert, with `muted` and the main fields of an Alert.
+          type: array
+          items: {type: object}
+
+    Mute:
+      type: object
+      required: [end_time]
+      properties:
+        <<: *selector
+        id: {type: string, readOnly: true}
+        start_time: {type: number, description: Now by default.}
+        end_time: {type: number}
+        comment: {type: string, maxLength: 1000}
 
     Alert:
       type: object
@@ -757,7 +894,7 @@ components:
         labels: {type: object, additionalProperties: {type: string}, description: The stream's.}
         away: {type: boolean, description: "It was critical and has closed, but the values have not returned."}
         kind: {enum: [anomaly, spike, level shift, drift, shape, noise, stuck, relation, silent, limit]}
-        severity: {enum: [info, warning, critical]}
+        severity: {$ref: "#/components/schemas/Severity"}
         start: {$ref: "#/components/schemas/Count", description: The index where the anomaly began.}
         fired: {$ref: "#/components/schemas/Count", description: The index that raised the alert.}
         paged: {type: [integer, "null"], description: The index at which it turned critical.}

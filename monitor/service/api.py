@@ -179,10 +179,14 @@ async def delete_stream(request: web.Request) -> web.Response:
     return web.Response(status=204)
 
 
+def _muted(request: web.Request, name: str) -> list[tuple[float, float]]:
+    return [(mute.start_time, mute.end_time) for mute in request.app[NODE].tracker.mutes if mute.covers(name)]
+
+
 @routes.get(STREAM)
 async def get_stream(request: web.Request) -> web.Response:
     shard, name = _locate(request)
-    return reply(await asyncio.to_thread(shard.view.describe, name))
+    return reply(await asyncio.to_thread(shard.view.describe, name) | {"muted": _muted(request, name)})
 
 
 @routes.get(f"{STREAM}/scores")

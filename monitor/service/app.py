@@ -7,7 +7,7 @@ import prometheus_client
 from aiohttp import web
 from aiohttp.typedefs import Handler
 
-from monitor.service import access, api, dashboard, metrics, queries, receivers, reports
+from monitor.service import access, api, dashboard, incidents, metrics, queries, receivers, reports
 from monitor.service.node import Node
 from monitor.service.web import NODE, error_reply, for_people, reply
 from monitor.shard.errors import UnavailableError
@@ -57,8 +57,6 @@ def create_app(node: Node) -> web.Application:
     registry.register(metrics.Totals(node, receiver.skipped))
     prometheus_client.ProcessCollector(registry=registry)
     app.cleanup_ctx.append(functools.partial(queries.polling, registry))
-    app.add_routes(api.routes)
-    app.add_routes(receivers.routes)
-    app.add_routes(dashboard.routes)
+    app.add_routes([*api.routes, *incidents.routes, *receivers.routes, *dashboard.routes])
     app.add_routes([web.get("/healthz", healthy), web.get("/readyz", ready), web.get("/metrics", scrape)])
     return app

@@ -11,6 +11,7 @@ PER_STREAM = {
     "monitor_alerts_total": "Alerts that the stream has fired",
     "monitor_alert_last_timestamp_seconds": "The time of the last sample in the stream's latest alert",
     "monitor_stream_silent": "1 for a stream that has stopped sending",
+    "monitor_incident_info": "1 for each critical incident that is open or lately was, with its summary",
 }
 SERVICE = {
     "monitor_samples_total": "Samples acknowledged, apart from late ones",
@@ -20,6 +21,8 @@ SERVICE = {
     "monitor_requests_unavailable_total": "Requests answered with 503",
     "monitor_snapshots_damaged_total": "Snapshots found damaged, and rebuilt",
     "monitor_log_files_damaged": "Files of the score log that are missing or cannot be read",
+    "monitor_notifications_sent_total": "Notifications that a receiver of [[notify]] has taken",
+    "monitor_notifications_failed_total": "Attempts to notify that failed",
     "monitor_ready": "1 while samples are being taken",
     "monitor_backlog_values": "Values taken in but not yet scored",
     "monitor_backlog_limit_values": "The backlog at which requests get 503",

@@ -35,6 +35,8 @@ def status(node: Node, shards: list[Shard]) -> Status:
         problems["configuration"] = (
             "The new configuration was refused, so the old one holds. The log says why."
         )
+    if troubles := node.notifier.troubles():
+        problems["notifications"] = " ".join(troubles)
     configured = [rule.detector for rule in (config, *config.rules) if rule.detector]
     return {
         "counts": dict(counts),

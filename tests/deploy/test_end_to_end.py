@@ -3,16 +3,20 @@
 import json
 import random
 import re
-import threading
+import time
 from contextlib import ExitStack
-from urllib.parse import parse_qs, urlsplit
+from types import SimpleNamespace
 
+import pytest
 import requests
+import yaml
+from playwright.sync_api import expect, sync_playwright
 
 from tests import programs
 from tests.serving import Served, wait_until
 
-TRAIN = 200
+TRAIN, SERIES = 200, 50
+GROUP_WAIT = 5  # seconds
 
 
 def grafana_queries(source, stream):
@@ -25,55 +29,123 @@ def grafana_queries(source, stream):
     ]
 
 
-def test_a_fault_in_an_exporter_pages_with_a_link_and_shows_in_grafanas_queries(tmp_path, program):
+class Exporter:
+    """Fifty series of a service, which all move once it is `slow`."""
+
+    def __init__(self, service):
+        self.service, self.slow, self.rng = service, False, random.Random(service)
+
+    def __call__(self, _):
+        values = (self.rng.gauss(60, 1) + 50 * self.slow for _ in range(SERIES))
+        return "".join(f'latency{{path="/{k}",service="{self.service}"}} {v}\n' for k, v in enumerate(values))
+
+
+@pytest.fixture(scope="module")
+def site(tmp_path_factory, program):
+    """The shipped files, with only their ports and intervals changed, and two more exporters."""
     program("prometheus"), program("prometheus-alertmanager")
-    broken, rng, pages = threading.Event(), random.Random(0), []
-
-    def expose(_):
-        return f"heat {rng.gauss(60, 1) + 50 * broken.is_set()}\nflow {rng.gauss(5, 1)}\n"
-
-    def paged():
-        return [
-            (page, alert) for page in pages for alert in page["alerts"] if "heat" in alert["labels"]["stream"]
-        ]
-
+    folder = tmp_path_factory.mktemp("site")
+    site = SimpleNamespace(pages=[], checkout=Exporter("checkout"), cart=Exporter("cart"), host=ExitStack())
     with ExitStack() as stack:
         start = stack.enter_context
-        service = start(
-            Served(tmp_path, "--train", TRAIN, config=(programs.DEPLOY / "monitor.toml").read_text())
+        config = (programs.DEPLOY / "monitor.toml").read_text()
+        site.service = service = start(Served(folder, "--train", TRAIN, config=config))
+        site.exporter = start(programs.answering(site.checkout))
+        others = {
+            "cart": start(programs.answering(site.cart)),
+            "host": start(site.host).enter_context(programs.answering(lambda _: "")),
+        }
+        pager = start(programs.answering(lambda body: site.pages.append(json.loads(body))))
+        routing = programs.shipped("alertmanager.yml", folder, {5001: pager}, group_wait=f"{GROUP_WAIT}s")
+        site.alertmanager = start(programs.alertmanager(folder, routing))
+        ports = {8750: service.url, 9100: site.exporter, 9093: site.alertmanager}
+        quick = {"scrape_interval": "50ms", "evaluation_interval": "500ms", "batch_send_deadline": "200ms"}
+        programs.shipped("rules.yml", folder)
+        path = programs.shipped("prometheus.yml", folder, ports, **quick)
+        config = yaml.safe_load(path.read_text())
+        config["scrape_configs"][0]["scrape_interval"] = "1s"
+        config["scrape_configs"] += [
+            {"job_name": job, "static_configs": [{"targets": [url.removeprefix("http://")]}]}
+            for job, url in others.items()
+        ]
+        path.write_text(yaml.safe_dump(config))
+        site.prometheus = start(programs.prometheus(folder, path))
+
+        def warm():
+            streams = service.get("/v1/streams", search="latency")["streams"]
+            return len(streams) == 2 * SERIES and min(each["scored"] for each in streams) > TRAIN + 50
+
+        wait_until(lambda: time.sleep(1) or warm(), 240, "the warm-up")
+        yield site
+
+
+def paged(site, **labels):
+    """The notifications that hold an alert with these labels."""
+    return [page for page in site.pages if any(labels.items() <= a["labels"].items() for a in page["alerts"])]
+
+
+def answer(site, query):
+    return requests.get(f"{site.prometheus}/api/v1/query", {"query": query}, timeout=30).json()["data"][
+        "result"
+    ]
+
+
+def test_a_fault_in_fifty_series_is_one_notification_whose_link_opens_the_incident(site, program):
+    assert not paged(site, service="checkout")
+    site.checkout.slow = True
+    wait_until(lambda: paged(site, service="checkout"), 120, "the page")
+    (incident,) = site.service.get("/v1/incidents", search='service="checkout"', severity="critical")[
+        "incidents"
+    ]
+    (page,) = paged(site, service="checkout")
+    assert page["groupLabels"] == {"incident": incident["id"]}
+    assert sum(alert["labels"].get("service") == "checkout" for alert in page["alerts"]) == SERIES
+    assert ", where " in page["commonAnnotations"]["description"]
+
+    with (
+        sync_playwright() as playwright,
+        playwright.chromium.launch(executable_path=program("chromium"), args=["--disable-gpu"]) as browser,
+    ):
+        tab = browser.new_page()
+        tab.goto(page["commonAnnotations"]["link"])
+        expect(tab.locator("#incident-facts")).to_contain_text(
+            re.compile(r"critical.*5\d streams"), timeout=60_000
         )
-        exporter = start(programs.answering(expose))
-        pager = start(programs.answering(lambda body: pages.append(json.loads(body))))
-        routing = programs.shipped(
-            "alertmanager.yml", tmp_path, {5001: pager}, group_wait="0s", group_interval="1s"
-        )
-        ports = {8750: service.url, 9100: exporter, 9093: start(programs.alertmanager(tmp_path, routing))}
-        quick = {"scrape_interval": "25ms", "evaluation_interval": "200ms", "batch_send_deadline": "100ms"}
-        programs.shipped("rules.yml", tmp_path)
-        config = programs.shipped("prometheus.yml", tmp_path, ports, **quick)
-        prometheus = start(programs.prometheus(tmp_path, config))
+    assert len(paged(site, service="checkout")) == 1
 
-        instance = exporter.removeprefix("http://")
-        heat = f'heat{{instance="{instance}",job="node"}}'
-        wait_until(lambda: service.get("/v1/streams", search=heat)["total"], what="remote write")
-        wait_until(lambda: service.stream(heat)["scored"] > TRAIN + 50, 120, "the warm-up")
-        assert not paged()
-        broken.set()
-        page, alert = wait_until(paged, 120, "the page")[0]
 
-        assert page["groupLabels"] == {"source_instance": instance}
-        assert (
-            alert["labels"].items() >= {"stream": heat, "severity": "critical", "source_job": "node"}.items()
-        )
-        link = alert["annotations"]["link"]
-        assert link.startswith(service.url)
-        assert parse_qs(urlsplit(link).query)["stream"] == [heat]
-        assert requests.get(link, timeout=30).ok
-        assert {stream["labels"]["job"] for stream in service.get("/v1/streams")["streams"]} == {"node"}
-        assert not [page for page in pages for alert in page["alerts"] if "flow" in alert["labels"]["stream"]]
+def test_a_silence_on_the_sources_label_stops_its_page(site):
+    matcher = {"name": "service", "value": "cart", "isRegex": False}
+    times = {"startsAt": "2000-01-01T00:00:00Z", "endsAt": "2100-01-01T00:00:00Z"}
+    silence = {"matchers": [matcher], **times, "createdBy": "test", "comment": "planned"}
+    assert requests.post(f"{site.alertmanager}/api/v2/silences", json=silence, timeout=30).ok
+    site.cart.slow = True
 
-        def answer(query):
-            return requests.get(f"{prometheus}/api/v1/query", {"query": query}, timeout=30).json()["data"]
+    def silenced():
+        query = {"filter": ['service="cart"', 'severity="critical"']}
+        alerts = requests.get(f"{site.alertmanager}/api/v2/alerts", query, timeout=30).json()
+        return sum(alert["status"]["state"] == "suppressed" for alert in alerts)
 
-        for query in grafana_queries(instance, heat):  # a scrape that fails leaves a moment without data
-            wait_until(lambda query=query: answer(query)["result"], what=query)
+    wait_until(lambda: time.sleep(0.5) or silenced() >= SERIES, 120, "the silenced alerts")
+    time.sleep(GROUP_WAIT + 1)
+    assert not paged(site, service="cart")
+
+
+def test_a_dead_exporters_page_goes_on_firing(site):
+    (up,) = site.service.get("/v1/streams", search='up{ job="host"')["streams"]
+    site.host.close()
+    wait_until(lambda: paged(site, stream=up["id"]), 120, "the page")
+    # Each failed scrape keeps the page alive. The rule would let it lapse five minutes after the last.
+    later = time.time() + 3
+    query = f'monitor_alert_last_timestamp_seconds{{stream=`{up["id"]}`,severity="critical"}} > {later}'
+    wait_until(lambda: time.sleep(0.5) or answer(site, query), 60, "a later sample of the page")
+    assert site.service.get("/v1/incidents", search=up["id"], active="true")["total"] == 1
+
+
+def test_each_of_grafanas_queries_has_data(site):
+    instance = site.exporter.removeprefix("http://")
+    stream = f'latency{{instance="{instance}",job="node",path="/0",service="checkout"}}'
+    site.checkout.slow = True
+    for query in grafana_queries(instance, stream):  # a scrape that fails leaves a moment without data
+        wait_until(lambda query=query: answer(site, query), what=query)
+    assert not site.service.get("/v1/streams", search='job="sigmawatch"')["total"]

@@ -81,6 +81,22 @@ def test_one_silent_series_of_a_live_source_warns_and_a_silent_source_is_critica
     assert [service.stream(each)["silence"] for each in (dead, alone)] == ["warning", "critical"]
 
 
+def test_a_page_names_its_incident_and_a_mute_takes_it_away_until_it_is_removed(service, name):
+    times = play(service, name, [100] * 150)
+    (incident,) = wait_until(
+        lambda: service.get("/v1/incidents", search=name, severity="critical")["incidents"]
+    )
+    assert service.metric(LAST, stream=name, incident=incident["id"])
+    assert service.metric("monitor_incident_info", incident=incident["id"]) == 1
+    body = {"stream": name, "start_time": times[0], "end_time": times[-1]}
+    mute = service.request("POST", "/v1/mutes", json=body).json()
+    assert service.metric(LAST, stream=name) is None
+    assert service.metric("monitor_alerts_total", stream=name) == 1
+    assert service.stream(name)["muted"] == [[times[0], times[-1]]]
+    service.request("DELETE", f"/v1/mutes/{mute['id']}")
+    assert service.metric(LAST, stream=name)
+
+
 def test_an_alert_in_posted_history_has_the_time_of_its_samples(service):
     play(service, "first", [4], end=1e9)
     assert 1e9 - 1 < service.metric(LAST, stream="first") < 1e9
@@ -90,7 +106,11 @@ def test_an_alert_in_posted_history_has_the_time_of_its_samples(service):
     ("name", "source"),
     [
         ('up{instance="a:1",job="b"}', {"source_instance": "a:1", "source_job": "b"}),
-        ('cpu_idle{host="a"}', {"source_instance": "a"}),
+        ('cpu_idle{host="a",service="db"}', {"source_instance": "a", "host": "a", "service": "db"}),
+        (
+            'odd{a-b="1",a_b="2",le="3",severity="low"}',
+            {"a_b": "1", "source_a_b": "2", "source_severity": "low"},
+        ),
         ('a"b\n\\ é', {}),
     ],
 )

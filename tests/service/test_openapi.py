@@ -20,7 +20,7 @@ from monitor.detectors.inputs import MAX_CHANNELS
 from monitor.detectors.times import SECOND
 from monitor.engine import admission, commands, names, settings
 from monitor.ingest import json_samples, line_protocol
-from monitor.service import api, plot, reports, scores, web
+from monitor.service import api, listing, plot, reports, scores, web
 from monitor.service.app import create_app
 from monitor.service.config import Config
 from monitor.service.node import Node
@@ -80,6 +80,7 @@ def test_the_routes_and_methods_are_those_of_the_service(tmp_path):
     [
         ("GET", "/v1/streams", api.StreamsQuery),
         ("PUT", STREAM, api.PutQuery),
+        ("GET", "/v1/incidents", listing.IncidentsQuery),
         ("POST", "/v1/export", api.ExportQuery),
         ("GET", "/v1/alerts", api.AlertsQuery),
         ("GET", f"{STREAM}/scores", scores.ScoresQuery),
@@ -123,7 +124,9 @@ class Tour:
 
     def __call__(self, method, path, status, id="tour/1", **options):
         operation = OPERATIONS[method, path]
-        response = self.service.request(method, path.format(id=quote(id, safe=""), file=id), **options)
+        response = self.service.request(
+            method, path.format(id=quote(id, safe=""), file=id, incident=id, mute=id), **options
+        )
         assert response.status_code == status, response.text
         if response.ok and "json" in options:
             validate(options["json"], body_schema(operation))
@@ -161,6 +164,12 @@ def tour_streams(call):
         call("GET", f"{STREAM}/scores", 200, id=name, params=query)
     call("GET", f"{STREAM}/plot", 200, params={"channels": "1,0"})
     call("GET", "/v1/status", 200)
+    incident, *_ = wait_until(lambda: call("GET", "/v1/incidents", 200)["incidents"])
+    call("GET", "/v1/incidents/{incident}", 200, id=incident["id"])
+    mute = call("POST", "/v1/mutes", 201, json={"match": "tour/*", "end_time": 8e9})
+    assert call("GET", "/v1/mutes", 200)["mutes"] == [mute]
+    call("DELETE", "/v1/mutes/{mute}", 204, id=mute["id"])
+    call("POST", "/v1/delete", 200, json={"labels": {"job": "none"}})
     call("POST", "/v1/export", 200, json={"streams": ["tour/1", "plain"]})
     call("GET", f"{STREAM}/report", 200, params={"budget": "1/week"})
     call("POST", f"{STREAM}/relearn", 200)

@@ -81,7 +81,7 @@ def test_a_new_stream_warms_up_and_then_plots_its_values_scores_and_alerts_live(
     assert list(line(page, "expected").values()) == logged["expected"]
     assert page.evaluate("plot.data[0].y") == [*logged["upper"][100:], *logged["lower"][:99:-1], None]
     assert boxes(page) == [(0, 99), (300, 300)]
-    assert page.evaluate("plot.layout.shapes.at(-1).y0") == 1
+    assert page.evaluate("plot.data.at(-1).y") == [1, 1]
     point(page, 300 / 599)
     expect(page.locator(".hoverlayer")).to_contain_text(re.compile("2025-01-01 00:05:00.*value : 15"))
     cells = page.locator("#stream-alerts td")
@@ -202,6 +202,17 @@ def test_marks_reach_the_report_as_labels(service, visit, name):
     assert service.stream(name)["marks"] == [{"start": 900, "end": 900, "label": "false"}]
     page.get_by_role("button", name="Undo").click()
     expect(page.locator("#marks .badge")).to_have_text(["missed incident", "false alert"])
+
+
+def test_a_stream_learns_from_a_stretch_that_the_user_chooses(service, visit, name):
+    feed(service, name, 1000)
+    page = visit(service.url, name)
+    shows(page, 0, 999)
+    page.get_by_role("button", name="Learn from a stretch").click()
+    page.get_by_label("First sample").fill("200")
+    page.get_by_label("Last sample").fill("699")
+    page.get_by_role("button", name="Learn from these").click()
+    assert wait_until(lambda: service.stream(name)["reference"]) == {"start": 200, "end": 699}
 
 
 def test_an_alert_that_grew_after_it_was_marked_keeps_one_mark(service, visit, name):
@@ -330,7 +341,7 @@ def test_in_a_narrow_window_all_of_an_alerts_row_is_in_sight(service, visit, nam
     for stream in (name, None):
         page = visit(service.url, stream)
         page.set_viewport_size({"width": width, "height": 740})
-        cells = page.locator("#stream-alerts td" if stream else "#all-alerts td")
+        cells = page.locator("#stream-alerts td" if stream else "#incidents td")
         expect(cells.first).to_be_visible()
         assert (
             max(cells.evaluate_all("cells => cells.map(cell => cell.getBoundingClientRect().right)")) < width
@@ -370,7 +381,8 @@ def test_one_node_of_a_cluster_shows_and_marks_the_streams_of_all(serve, visit):
     for size, name in enumerate(names, 300):
         feed(node, name, size, [200])
     page = visit(node.url)
-    expect(page.locator("#all-alerts tbody tr")).to_have_count(len(names))
+    expect(page.locator("#watching")).to_have_text(f"Watching {len(names)} streams.")
+    expect(page.locator("#incidents tbody tr").first).to_be_visible()
     for size, name in enumerate(names, 300):
         page.locator("#streams").get_by_text(name).click()
         shows(page, 0, size - 1)

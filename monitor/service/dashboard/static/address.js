@@ -12,11 +12,11 @@ function written(view) {
   return query.size ? `?${query}` : "./";
 }
 
-/** The address of a stream's page, on a range of its samples; or, with no stream, of the front page. */
-export function link(stream, range) {
-  const list = Object.fromEntries(LIST.map((key) => [key, address()[key]]));
-  return written({ stream, from: range?.start, to: range?.end, ...list });
-}
+/** The address of another page, with the list of streams as it is. */
+export const linkTo = (page) =>
+  written({ ...page, ...Object.fromEntries(LIST.map((key) => [key, address()[key]])) });
+
+export const link = (stream, range) => linkTo({ stream, from: range?.start, to: range?.end });
 
 /** Change a part of the view. Back undoes it, unless it is to `replace` the present one. */
 export function go(changes, replace = false) {

@@ -1,11 +1,10 @@
-// Tables of alerts: one stream's, which can be marked, or all streams'.
+// A stream's alerts.
 
 import { link, numberIn } from "./address.js";
 import { get } from "./api.js";
-import { badge, fill, h, table } from "./dom.js";
+import { badge, byId, fill, h, table } from "./dom.js";
 import { List } from "./lists.js";
 import { markButtons } from "./marks.js";
-import { namer } from "./names.js";
 import { channelName, duration, figure, moment, score } from "./words.js";
 
 export const samplesOf = (alert) => ({ start: alert.start, end: alert.end ?? alert.fired });
@@ -19,9 +18,8 @@ function story(alert) {
     kind,
     peak != null && `peak score ${score(peak)} against ${figure(threshold)}`,
     blamed.length > 0 && `blames ${blamed.join(", ")}`,
-    alert.gone
-      ? "no longer listed"
-      : (outcome ?? "open") + (seconds >= 1 ? ` after ${duration(seconds)}` : ""),
+    (outcome ?? "open") + (seconds >= 1 ? ` after ${duration(seconds)}` : ""),
+    alert.away && "the values have not returned",
   ];
   return [h("div.name.summary", {}, summary), h("div.name.details", {}, details.filter(Boolean).join(" · "))];
 }
@@ -35,28 +33,20 @@ export const spotlight = (alert) =>
     story(alert),
   );
 
-export class AlertTable extends List {
-  /** Show the alerts that `query` selects, and return how many there are. */
-  async show(query, signal, stream = null) {
-    const { alerts, total } = await get("v1/alerts", { ...query, limit: this.limit }, signal);
-    const shown = this.steady(alerts, query);
-    const named = namer(shown.map((alert) => alert.stream));
-    const row = (alert) => {
-      const href = link(alert.stream, samplesOf(alert));
-      const current = stream && alert.start === numberIn("from") && "true";
-      return [
-        h("a", { href, title: "Show in the plot", "aria-current": current }, moment(alert.fired_time)),
-        badge(alert.severity, alert.severity),
-        [!stream && h("a.name", { href, title: alert.stream }, named(alert.stream)), ...story(alert)],
-        stream && markButtons(stream, alert),
-      ];
+const list = new List(byId("stream-alerts"), "alerts", 10);
+
+export async function showAlerts(stream, signal) {
+  const { alerts, total } = await get("v1/alerts", { stream: stream.id, limit: list.limit }, signal);
+  const rows = list.steady(alerts, stream.id).map((alert) => {
+    const current = alert.start === numberIn("from") && "true";
+    const anchor = {
+      href: link(stream.id, samplesOf(alert)),
+      title: "Show in the plot",
+      "aria-current": current,
     };
-    const headings = ["Fired", "Severity", "Alert", stream && "Mark as"];
-    fill(
-      this.element,
-      shown.length ? table(headings, shown.map(row)) : h("p.muted", {}, "None."),
-      this.more(total),
-    );
-    return total;
-  }
+    const fired = h("a", anchor, moment(alert.fired_time));
+    return [fired, badge(alert.severity, alert.severity), story(alert), markButtons(stream, alert)];
+  });
+  const headings = ["Fired", "Severity", "Alert", "Mark as"];
+  fill(list.element, rows.length ? table(headings, rows) : h("p.muted", {}, "None."), list.more(total));
 }

@@ -19,7 +19,7 @@ async function call(path, { signal, ...options }) {
   let response, content;
   try {
     response = await fetch(BASE + path, { ...options, cache: "no-store", signal: AbortSignal.any(signals) });
-    content = await response.json();
+    content = response.status === 204 || (await response.json());
   } catch {
     const status = response ? ` (HTTP ${response.status})` : "";
     throw new ServiceError(`the service cannot be reached${status}`);

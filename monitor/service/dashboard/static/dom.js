@@ -24,6 +24,8 @@ export function fill(parent, ...children) {
     const old = parent.childNodes[position];
     if (!old) parent.append(node);
     else if (old.nodeName !== node.nodeName) old.replaceWith(node);
+    else if (node.nodeName === "FIGURE")
+      return; // what is in it is Plotly's
     else if (node instanceof Element) patch(old, node);
     else if (old.data !== node.data) old.data = node.data;
   });

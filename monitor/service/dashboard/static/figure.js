@@ -1,7 +1,7 @@
 // Draws a panel for each channel over one for the scores. Plotly gives the ticks, the hover and the zoom.
 
 import { BASE } from "./api.js";
-import { byId, h } from "./dom.js";
+import { h } from "./dom.js";
 import { channelName, figure, local } from "./words.js";
 
 const MARGIN = { l: 52, r: 8, t: 0, b: 40 }; // pixels
@@ -109,16 +109,24 @@ function channelPanel({ stream, plot, blamed }, x, columns) {
 }
 
 function scorePanel({ stream: { threshold }, plot: { scores } }, x) {
+  const dashed = {
+    mode: "lines",
+    hoverinfo: "skip",
+    line: { color: colour("critical"), width: 1, dash: "4px,4px" },
+  };
   const highest = scores.reduce((most, score) => Math.max(most, score), 1.3 * threshold);
   return {
     heading: `score · threshold ${figure(threshold)}`,
     height: 100,
-    traces: [line(x, scores, "score", "score", ".2f")],
+    traces: [
+      line(x, scores, "score", "score", ".2f"),
+      { x: [x[0], x.at(-1)], y: [threshold, threshold], ...dashed },
+    ],
     range: [0, 1.1 * Math.min(highest, CEILING * threshold)],
   };
 }
 
-function shapes({ stream: { marks, threshold }, plot, alerts, linked, selected }, x, yref) {
+function shapes({ stream: { marks }, plot, alerts, linked, selected }, x, yref) {
   const at = (index) => x[nearest(plot.indices, index ?? plot.stop)];
   const inSight = ({ start, end }) => start < plot.stop && (end ?? Infinity) >= plot.start;
   const box = (x0, x1, tone, more) => {
@@ -128,7 +136,6 @@ function shapes({ stream: { marks, threshold }, plot, alerts, linked, selected }
   const unscored = (score, k) => score == null && plot.channels.some(({ values }) => values[k] != null);
   const label = { text: "warm-up", font: { color: colour("muted") } };
   const strip = { ysizemode: "pixel", yanchor: 0, y0: -4, y1: -2 };
-  const dashed = { color: colour("critical"), width: 1, dash: "4px,4px" };
   return [
     ...runs(plot.scores.map(unscored)).map(([first, last]) =>
       box(x[first], x[last], "shade", {
@@ -146,15 +153,17 @@ function shapes({ stream: { marks, threshold }, plot, alerts, linked, selected }
     ...(selected && inSight(selected)
       ? [box(at(selected.start), at(selected.end), "missed", { opacity: 0.2 })]
       : []),
-    { type: "line", xref: "paper", x0: 0, x1: 1, yref, y0: threshold, y1: threshold, line: dashed },
   ];
 }
 
-/** `dragged` gets the samples that the user drags across. A finger scrolls instead, unless it is to select. */
-export async function draw(scene, dragged) {
+/** `dragged` gets the samples that the user drags across. Without it, the plot is small and has no scores. */
+export async function draw(element, scene, dragged) {
   const { plot } = scene;
   const x = plot.timed ? plot.timestamps.map(clock) : plot.indices;
-  const panels = [...plot.channels.map((each) => channelPanel(scene, x, each)), scorePanel(scene, x)];
+  const channels = plot.channels.map((each) => channelPanel(scene, x, each));
+  const panels = dragged ? [...channels, scorePanel(scene, x)] : [{ ...channels[0], height: 100 }];
+  const draggable = dragged && (scene.selected || !matchMedia("(pointer: coarse)").matches); // a finger scrolls
+  const extent = plot.timed ? plot.period.map(clock) : [plot.start, plot.stop - 1];
   const axisOf = (panel) => (panel ? panel + 1 : "");
   const height = panels.reduce((sum, panel) => sum + HEADING + panel.height, 0);
   const grid = { gridcolor: colour("grid"), zeroline: false, exponentformat: "SI", visible: x.length > 0 };
@@ -168,17 +177,12 @@ export async function draw(scene, dragged) {
     hovermode: "x unified",
     hoversubplots: "axis",
     hoverlabel: { bgcolor: colour("card"), font: { color: colour("ink") }, namelength: 40 },
-    dragmode: scene.selected || !matchMedia("(pointer: coarse)").matches ? "zoom" : false,
+    dragmode: draggable ? "zoom" : false,
     xaxis: {
       ...grid,
       anchor: `y${axisOf(panels.length - 1)}`,
       type: plot.timed ? "date" : "linear",
-      range:
-        x.length + plot.late_timestamps.length > 1
-          ? plot.timed
-            ? plot.period.map(clock)
-            : [plot.start, plot.stop - 1]
-          : null,
+      range: x.length + plot.late_timestamps.length > 1 ? extent : null,
       hoverformat: plot.timed ? "%a %Y-%m-%d %H:%M:%S" : ",d",
       tickangle: 0,
       ticklabelstandoff: 7,
@@ -207,7 +211,7 @@ export async function draw(scene, dragged) {
   const data = panels.flatMap(({ traces }, panel) =>
     traces.map((each) => ({ ...each, yaxis: `y${axisOf(panel)}` })),
   );
-  const chart = await (await loadPlotly()).react(byId("plot"), data, layout, CONFIG);
+  const chart = await (await loadPlotly()).react(element, data, layout, CONFIG);
   chart.removeAllListeners("plotly_relayout");
   chart.on("plotly_relayout", (change) => {
     if (!("xaxis.range[0]" in change) || !x.length) return;

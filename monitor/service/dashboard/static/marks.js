@@ -4,7 +4,7 @@ import { link } from "./address.js";
 import { send, streamPath } from "./api.js";
 import { badge, byId, fill, h, table } from "./dom.js";
 import { List } from "./lists.js";
-import { act } from "./polling.js";
+import { once } from "./polling.js";
 import { count } from "./words.js";
 
 const WORDS = { real: "real alert", false: "false alert", missed: "missed incident" };
@@ -12,23 +12,30 @@ const WORDS = { real: "real alert", false: "false alert", missed: "missed incide
 export const putMark = (stream, { start, end }, label) =>
   send("PUT", streamPath(stream.id, "/marks"), { start, end, label });
 
-/** The second click of a double-click would land on whatever the first has left there. */
-const once = (change) => (event) => event.detail > 1 || act(change());
+/** Found by its start alone, since the alert may have been open, and shorter, when it was marked. */
+const markOn = (stream, alert) =>
+  stream.marks.find(({ start, label }) => start === alert.start && label !== "missed");
+
+/** No label takes the alert's mark back. A silence has no samples to label. */
+export async function markAlert(stream, alert, label) {
+  if (alert.kind === "silent") return;
+  const old = markOn(stream, alert);
+  const range = { start: alert.start, end: alert.end ?? Math.max(stream.scored - 1, alert.fired) };
+  if (label) await putMark(stream, range, label);
+  if (old && (!label || old.end !== range.end)) await putMark(stream, old, null);
+}
 
 export function markButtons(stream, alert) {
-  if (alert.kind === "silent") return h("span"); // it has no samples to label
-  // Found by its start alone, since the alert may have been open, and shorter, when it was marked.
-  const old = stream.marks.find(({ start, label }) => start === alert.start && label !== "missed");
-  const range = { start: alert.start, end: alert.end ?? Math.max(stream.scored - 1, alert.fired) };
-
-  async function toggle(label) {
-    if (old?.label !== label) await putMark(stream, range, label);
-    if (old && (old.label === label || old.end !== range.end)) await putMark(stream, old, null);
-  }
-
-  const button = (label, text) =>
-    h("button", { "aria-pressed": String(old?.label === label), onclick: once(() => toggle(label)) }, text);
-  return h("div.group.small", {}, button("real", "Real"), button("false", "False"));
+  const button = (label, text) => {
+    const pressed = markOn(stream, alert)?.label === label;
+    const onclick = once(() => markAlert(stream, alert, pressed ? null : label));
+    return h("button", { "aria-pressed": String(pressed), onclick }, text);
+  };
+  return h(
+    "div.group.small",
+    {},
+    alert.kind !== "silent" && [button("real", "Real"), button("false", "False")],
+  );
 }
 
 const list = new List(byId("marks"));

@@ -10,6 +10,11 @@ function parts(id) {
   return labels && labels.join() === inner ? { metric, labels } : { metric: id, labels: [] };
 }
 
+export const labelText = (labels) =>
+  Object.entries(labels)
+    .map(([key, value]) => `${key}=${JSON.stringify(value)}`)
+    .join(" ");
+
 /** A stream's whole name, with its labels set apart. */
 export function named(id) {
   const { metric, labels } = parts(id);

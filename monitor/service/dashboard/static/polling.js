@@ -3,7 +3,7 @@
 import { byId, fill } from "./dom.js";
 import { moment } from "./words.js";
 
-const UNSEEN = 30; // seconds between refreshes of a hidden tab, whose title still counts the open alerts
+const UNSEEN = 30; // seconds between refreshes of a hidden tab, whose title still counts the open incidents
 const REFUSAL = 8; // seconds that a refused change stays on the screen
 
 const problems = new Map();
@@ -50,6 +50,9 @@ export function poll(task, seconds) {
 }
 
 export const refreshAll = () => refreshers.forEach((refresh) => refresh());
+
+/** A button's handler. The second click of a double-click would land on whatever the first has left there. */
+export const once = (change) => (event) => event.detail > 1 || act(change());
 
 let refusalTimer;
 

@@ -1,5 +1,6 @@
-// The form that marks a stretch as a missed incident. While it is open, a drag across the plot fills it in.
+// The form that marks a stretch as a missed incident, or learns from it. While it is open, a drag across the plot fills it in.
 
+import { get, send, streamPath } from "./api.js";
 import { byId } from "./dom.js";
 import { putMark } from "./marks.js";
 import { act, refreshAll } from "./polling.js";
@@ -20,9 +21,29 @@ export function select({ start, end }) {
 
 export const clearSelection = () => form.hidden || form.reset();
 
+const PURPOSES = {
+  mark: {
+    hint: "Drag across the incident.",
+    button: "Mark as missed",
+    run: (stream, range) => putMark(stream, range, "missed"),
+  },
+  learn: { hint: "Drag across a time that was normal.", button: "Learn from these", run: learn },
+};
+let purpose = null;
+
+async function learn(stream, { start, end }) {
+  const pages = [start, end].map((index) =>
+    get(streamPath(stream.id, "/scores"), { start: index, limit: 1 }),
+  );
+  const [since, until] = (await Promise.all(pages)).map(({ timestamps }) => timestamps[0]);
+  await send("POST", streamPath(stream.id, "/relearn"), { since, until });
+}
+
 function open(wanted) {
-  [form.hidden, byId("select").hidden] = [!wanted, wanted];
-  byId("hint").textContent = wanted ? "Drag across the incident." : "Drag across the plot to zoom.";
+  purpose = PURPOSES[wanted];
+  [form.hidden, byId("select").hidden] = [!purpose, Boolean(purpose)];
+  byId("hint").textContent = purpose?.hint ?? "Drag across the plot to zoom.";
+  form.elements.submit.textContent = purpose?.button;
   refreshAll();
 }
 
@@ -31,10 +52,10 @@ export function offerSelection(stream) {
   byId("select").disabled = !stream.scored;
   form.onsubmit = async (event) => {
     event.preventDefault();
-    if (await act(putMark(stream, selection(), "missed"))) form.reset();
+    if (await act(purpose.run(stream, selection()))) form.reset();
   };
 }
 
-byId("select").onclick = () => open(true);
+byId("select").onclick = ({ target }) => target.name && open(target.name);
 form.oninput = refreshAll;
-form.onreset = () => open(false);
+form.onreset = () => open(null);

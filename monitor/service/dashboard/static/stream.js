@@ -1,6 +1,6 @@
 // One stream's page.
 
-import { AlertTable } from "./alerts.js";
+import { showAlerts } from "./alerts.js";
 import { BASE, streamPath } from "./api.js";
 import { badge, byId, fill, h } from "./dom.js";
 import { forgetRemoved, showMarks } from "./marks.js";
@@ -9,9 +9,6 @@ import { clearSelection } from "./selection.js";
 import { closeSettings, showSettings } from "./settings.js";
 import { showTimeline } from "./timeline.js";
 import { NOTHING, ZONE, count, duration, figure, moment, score, status, warmupProgress } from "./words.js";
-
-const alerts = new AlertTable(byId("stream-alerts"), "alerts", 10);
-let opened = null;
 
 function facts(stream) {
   const { samples, scored } = stream;
@@ -73,20 +70,12 @@ function showReportLink(stream) {
 
 /** Put away all that could still act on the stream that was shown. */
 export function leaveStream() {
-  fill(alerts.element);
+  fill(byId("stream-alerts"));
   fill(byId("spotlight"));
   byId("timeline").classList.add("waiting");
   closeSettings();
   forgetRemoved();
   clearSelection();
-}
-
-/** Prepare for a stream, or for none. Returns whether it is another than before. */
-export function openStream(id) {
-  const another = id !== opened;
-  opened = id;
-  if (another) leaveStream();
-  return another;
 }
 
 export async function showStream(stream, { detectors }, signal) {
@@ -97,5 +86,5 @@ export async function showStream(stream, { detectors }, signal) {
   showReportLink(stream);
   showSettings(stream, detectors);
   showMarks(stream);
-  await Promise.all([alerts.show({ stream: stream.id }, signal, stream), showTimeline(stream, signal)]);
+  await Promise.all([showAlerts(stream, signal), showTimeline(stream, signal)]);
 }

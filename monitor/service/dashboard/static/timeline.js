@@ -99,7 +99,7 @@ export async function showTimeline(stream, signal) {
   if (key !== drawn || byId("timeline").matches(".waiting")) {
     const scene = await load(stream, place, signal);
     drawn = null;
-    await draw({ ...scene, selected: selection() }, dragged);
+    await draw(byId("plot"), { ...scene, selected: selection() }, dragged);
     signal.throwIfAborted();
     drawn = key;
     const { timed, period: times } = scene.plot;

@@ -1,5 +1,8 @@
 // Numbers, times and states as the page writes them. Times are in the browser's time zone.
 
+import { labelText } from "./names.js";
+
+export const SEVERITIES = ["info", "warning", "critical"];
 export const NOTHING = "–";
 
 export const ZONE = Intl.DateTimeFormat().resolvedOptions().timeZone;
@@ -45,6 +48,23 @@ export function duration(seconds) {
   ];
   const [unit, size] = units.find(([, size]) => seconds >= 2 * size) ?? ["s", 1];
   return `${count(Math.round(Math.max(seconds, 0) / size))} ${unit}`;
+}
+
+/** How long an incident lasted, and what its streams share. */
+export function course({ start_time, end_time, streams, labels, muted }) {
+  const length = duration((end_time ?? Date.now() / 1000) - start_time);
+  const shared = streams.length > 1 && `${counted(streams.length, "stream")} ${labelText(labels)}`.trim();
+  return [
+    end_time == null
+      ? `open for ${length}`
+      : end_time > start_time
+        ? `ended after ${length}`
+        : "ended at once",
+    shared,
+    muted && "muted",
+  ]
+    .filter(Boolean)
+    .join(" · ");
 }
 
 export const channelName = (channel, name) => name || `channel ${channel}`;
