@@ -37,6 +37,7 @@ def _muted(alerts: Records, sources: list[Source], mutes: Sequence[Mute]) -> Fla
 @dataclass
 class _Partition:
     cursor: Cursor = Cursor()  # noqa: RUF009, since it is immutable
+    horizon: float = -np.inf
     sources: dict[int, Source] = field(default_factory=dict)
     alerts: Records = field(default_factory=lambda: np.empty(0, ALERT))  # in order of stream and index
 
@@ -57,7 +58,9 @@ class Book:
         if is_anew := changes.cursor.run != self.cursor(partition).run:
             self._partitions[partition] = _Partition()
         known = self._partitions[partition]
-        known.cursor, before = changes.cursor, known.alerts
+        if (known.cursor, known.horizon) == (changes.cursor, changes.horizon):
+            return False
+        known.cursor, known.horizon, before = changes.cursor, changes.horizon, known.alerts
         moved = {number: new for number, new in changes.streams.items() if known.sources.get(number) != new}
         for number, source in moved.items():
             if source:
