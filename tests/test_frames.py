@@ -1,4 +1,6 @@
+import sys
 from datetime import timedelta
+from types import ModuleType
 
 import numpy as np
 import pandas as pd
@@ -93,6 +95,11 @@ def test_a_column_that_is_no_number_is_named(pump):
     for faulty, name in ((pump.reset_index(), "when"), (pump.assign(site="north"), "site")):
         with pytest.raises(ValueError, match=f"column '{name}' must be numbers"):
             monitor.score(faulty)
+
+
+def test_arrays_score_while_another_thread_imports_pandas(monkeypatch):
+    monkeypatch.setitem(sys.modules, "pandas", ModuleType("pandas"))
+    assert monitor.detector("spc").fit([9.0, 11.0] * 500).update([10.0]).tolist() == [0]
 
 
 def test_a_plot_has_the_band_the_alerts_and_every_spike():

@@ -17,8 +17,8 @@ Names = tuple[str, ...]
 
 def is_pandas(values: object) -> bool:
     """Whether these are a Series or a DataFrame."""
-    pandas = sys.modules.get("pandas")
-    return pandas is not None and isinstance(values, pandas.Series | pandas.DataFrame)
+    pandas = sys.modules.get("pandas")  # which another thread may be halfway through importing
+    return isinstance(values, (getattr(pandas, "Series", ()), getattr(pandas, "DataFrame", ())))
 
 
 def _column(column: Any) -> Floats:
