@@ -243,6 +243,7 @@ class Shard:
         if isinstance(record, Batch) and isinstance(record.names, Names):
             record = self._directory.numbered(record)
         outcome = commands.apply(self._catalog, record)
+        self._counts.late += int(outcome.receipts["late"].sum()) if outcome else 0  # those that it scores
         if outcome and outcome.accepted < len(outcome.indices):
             skipped = outcome.skipped()
             skipped["repeat"] -= len(outcome.late.runs) if outcome.late else 0  # that is not known yet

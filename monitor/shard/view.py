@@ -53,8 +53,8 @@ class Counts:
 class Totals(NamedTuple):
     """A shard's streams as a whole, or those of several shards."""
 
-    samples: int  # acknowledged, apart from
-    late: int  # those since the start that are kept without a score
+    samples: int  # that have a place in their streams
+    late: int  # those since the start that came after newer ones
     scored: int  # processed, warm-up included
     memory: int  # bytes
     max_memory: int

@@ -9,6 +9,7 @@ from monitor.engine.batch import Run
 from monitor.engine.records import Delete, End, Relearn
 from monitor.engine.settings import Overrides, Rules
 from monitor.shard.clock import Clock
+from tests.serving import wait_until
 from tests.shard.bench import Bench
 
 
@@ -55,6 +56,7 @@ class SimulatedService:
         bench = self._bench
         bench.shard.retention = self._retention
         bench.shard.drain(60)
+        wait_until(lambda: not bench.view.totals().states["fitting"])
         bench.maintain()
         bench.wait_for_chores()
 

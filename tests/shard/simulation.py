@@ -78,7 +78,7 @@ class Simulation:
 
     def __init__(self, service, folder, seed, events=EVENTS, retention=RETENTION):
         self.rng, self.events, self.retention = np.random.default_rng(seed), events, retention
-        self.now, self.skew, self.made, self.history = BEGINNING, 0, 0, []
+        self.now, self.skew, self.made, self.history, self.crashes = BEGINNING, 0, 0, [], []
         streams = Stream("steady", HOUR), Stream("slow", ROUND), Stream("quantile", HOUR, missing=True)
         self.streams = {stream.name: stream for stream in streams}
         self.service = service(folder, self, TRAIN)
@@ -191,6 +191,7 @@ class Simulation:
         self.service.restart(crash=False)
 
     def crash(self):
+        self.crashes.append(self.now)  # the store does not count the time since its last checkpoint
         self.service.restart(crash=True)
 
     def damage_file(self):
@@ -255,7 +256,8 @@ class Simulation:
         lost = [sample for key, sample in sent.items() if key not in found and self.must_be_kept(sample)]
         assert not lost, f"{stream.name} has lost {len(lost)} rows, such as {lost[0]}"
         if self.retention and keys:
-            age = self.now - min(sent[key].sent for key in keys)
+            oldest = min(sent[key].sent for key in keys)
+            age = self.now - oldest - ROUND * sum(crash >= oldest for crash in self.crashes)
             fitted = stream.ordered[stream.start + TRAIN - 1 :][:1]
             pinning = stream.missing or not (stream.exact and fitted) or self.now - fitted[0].sent < SLACK
             # After a crash, a stream gets its next snapshot when it sends or expires.

@@ -78,3 +78,9 @@ def test_a_slow_look_for_repeats_holds_up_no_other_stream_or_checkpoint_and_lose
     wait_until(lambda: bench.shard.unscored == 0)
     bench.restart(crash=True)
     assert late_values(bench) == [1]
+
+
+def test_a_buffer_that_follows_its_live_point_counts_as_late_though_it_is_scored(bench):
+    bench.send("pump", [1], SECONDS[-1:])
+    assert told(bench.send("pump", noise(299), SECONDS[:-1])) == (299, 299)
+    assert bench.view.totals().late == 299
