@@ -3,7 +3,7 @@
 import re
 import subprocess
 import threading
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 
@@ -31,22 +31,30 @@ def shipped(name, folder, ports=None, **intervals):
 
 
 @contextmanager
-def _running(command, folder, address, probe):
+def started(command, folder, is_ready):
+    """A program, once `is_ready(its output)`. The output goes to a log in `folder` that is named after it."""
     log = Path(folder, f"{command[0]}.log")
 
     def ready():
         assert process.poll() is None, log.read_text()
-        try:
-            return requests.get(f"http://{address}{probe}", timeout=10).ok
-        except requests.ConnectionError:
-            return False
+        return is_ready(log.read_text())
 
     with log.open("w") as output, subprocess.Popen(command, stdout=output, stderr=output) as process:
         try:
             wait_until(ready, what=f"the start of {command[0]}")
-            yield f"http://{address}"
+            yield
         finally:
             process.kill()
+
+
+@contextmanager
+def _running(command, folder, address, probe):
+    def answers(_):
+        with suppress(requests.ConnectionError):
+            return requests.get(f"http://{address}{probe}", timeout=10).ok
+
+    with started(command, folder, answers):
+        yield f"http://{address}"
 
 
 def prometheus(folder, config, *flags, name="prometheus"):

@@ -203,6 +203,22 @@ def test_a_pair_of_replicas_is_one_stream_that_follows_one_at_a_time(service, na
     assert service.get("/v1/streams", search=name)["total"] == 1
 
 
+def test_late_samples_are_kept_once_and_told_from_repeats(service, name):
+    def counts():
+        repeats = service.metric("monitor_samples_skipped_total", reason="repeat")
+        return np.array([service.metric("monitor_samples_late_total"), repeats])
+
+    before = counts()
+    for samples in (
+        [(7000, 7), (8000, 8), (9000, 9)],
+        [(1000, 1), (2000, 2), (9000, 8)],
+        [(1000, 1), (9000, 9)],
+    ):
+        reply = write(service, [(name, samples)])
+        assert reply.headers["X-Prometheus-Remote-Write-Samples-Written"] == str(len(samples))
+    assert_array_equal(counts() - before, [3, 2])
+
+
 def test_a_declared_gauge_stays_one_where_its_metadata_is_not_known(service, name):
     metric = f"{name}_count"
     declared = body([(metric, [(1000, 40)])], [(metric, "gauge")], version=2)
