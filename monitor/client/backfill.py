@@ -44,6 +44,7 @@ class Backfill:
         self._source, self._client, self._relabeling = source, client, relabeling
         self._duration, self._relearn = duration, relearn
         self._types = source.types()
+        self._replica_labels = client.status()["replica_labels"]
         self._locks: dict[str, threading.Lock] = {}  # relabelling may give several series one name
 
     def fill(self, series: Iterable[dict[str, str]]) -> Iterator[Filled]:
@@ -52,7 +53,8 @@ class Backfill:
             yield from threads.map(self._fill, series)
 
     def _fill(self, stored: dict[str, str]) -> Filled:
-        labels = self._relabeling.apply(stored)
+        sent = self._relabeling.apply(stored) or {}
+        labels = {name: value for name, value in sent.items() if name not in self._replica_labels}
         name = stream_name(labels or stored)
         if not labels or is_own(labels["__name__"], labels):
             return Filled(name, "ignored")

@@ -13,6 +13,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 
 from monitor.cli import main
 from monitor.client.prometheus import Prometheus
+from monitor.ingest.prometheus_series import stream_name
 from tests import programs
 from tests.remote_writing import HEADERS, body
 from tests.serving import Served, wait_until
@@ -22,7 +23,7 @@ TRAIN = 50
 CONFIG = """
 global:
   scrape_interval: 100ms
-  external_labels: {site: north, zone: outer, replica: "1"}
+  external_labels: {site: north, zone: outer, replica: "1", prometheus_replica: a}
 scrape_configs:
   - {job_name: plant, static_configs: [{targets: [EXPORTER]}]}
 remote_write:
@@ -190,3 +191,16 @@ def test_extra_headers_go_to_prometheus():
     with programs.answering(lambda _: "", heard=heard) as url:
         CliRunner().invoke(main, ["backfill", "up", "--prometheus", url, "--header", "X-Scope-OrgID: a: b"])
     assert heard[0]["X-Scope-OrgID"] == "a: b"
+
+
+def test_a_stream_past_its_warm_up_is_filled_only_on_request(setting):
+    fresh, now = setting.fresh, time.time()
+    options = "--no-config", 'heat{zone="",room=""}'
+    (series,) = requests.get(f"{setting.prometheus}/api/v1/query", {"query": options[1]}).json()["data"][
+        "result"
+    ]
+    name = stream_name(series["metric"])
+    fresh.post(name, np.arange(TRAIN + 1), timestamps=(now - 1 + np.arange(TRAIN + 1) / 100).tolist())
+    assert "1 left alone" in backfill(setting, fresh, *options).output
+    assert "1 past their warm-up" in backfill(setting, fresh, *options, "--relearn").output
+    assert_array_equal(fresh.logged(name)[0][TRAIN + 1 :][:100], 3 * np.arange(100))
