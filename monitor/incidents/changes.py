@@ -9,11 +9,10 @@ from monitor.alerts.episode import AT_PEAK, EPISODE
 from monitor.engine.definition import Definition
 from monitor.jit.arrays import Ints, Records
 
-_KEPT = "start fired end fired_at end_at peak_at peak threshold severity kind blame open away back_at".split()  # noqa: SIM905
+_PLACE = "start", "fired", "end", "fired_at", "end_at", "back_at", "open", "away", "severity"
+_SENTENCE = "kind", "blame", "peak", "peak_at", "threshold", "first_gap", "limit", *AT_PEAK
 # As much of an `EPISODE` as incidents need. `written` is by the clock of its store.
-ALERT = np.dtype(
-    [("stream", "i4"), ("written", "f8"), *((name, EPISODE[name]) for name in (*_KEPT, *AT_PEAK))]
-)
+ALERT = np.dtype([("stream", "i4"), ("written", "f8"), *((key, EPISODE[key]) for key in _PLACE + _SENTENCE)])
 
 
 def ends(alerts: Records, lasting: int) -> Ints:
