@@ -6,6 +6,7 @@ from collections.abc import Awaitable, Callable
 from monitor.engine.admission import Outcome
 from monitor.engine.batch import Batch, Run
 from monitor.shard.errors import UnavailableError, UnconfirmedError
+from monitor.shard.intake import resolve
 
 SMALL = 1 << 14  # bytes of a body
 GROUP = 1000  # posts
@@ -56,10 +57,4 @@ class PostBatcher:
 
     def _answer(self, group: list[Post], result: Outcome | Exception | None) -> None:
         self._in_flight -= len(group)
-        for position, (_, future) in enumerate(group):
-            if future.cancelled():
-                continue
-            if isinstance(result, Exception):
-                future.set_exception(result)
-            else:
-                future.set_result((result, position))
+        resolve(dict(enumerate(group)), result)

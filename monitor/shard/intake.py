@@ -28,7 +28,8 @@ def _weight(item: Item) -> int:
     return item.values.size if isinstance(item, (Run, Batch)) else 0
 
 
-def _resolve(requests: dict[int, Request], result: Any) -> None:
+def resolve(requests: dict[int, Request], result: Any) -> None:
+    """Answer the requests at these positions of one record."""
     failed = isinstance(result, Exception)
     for position, (item, future) in requests.items():
         if future.cancelled():
@@ -118,7 +119,7 @@ class Intake:
                 waiting = set(result.late.runs.tolist()) if type(group[0][0]) is Run else {0}
                 late = {position: requests.pop(position) for position in waiting}
                 result.settled.add_done_callback(partial(self._settled, late))
-            _resolve(requests, result)
+            resolve(requests, result)
 
     def _settled(self, requests: dict[int, Request], outcome: Future[Outcome]) -> None:
-        self._loop.call_soon_threadsafe(_resolve, requests, outcome.result())
+        self._loop.call_soon_threadsafe(resolve, requests, outcome.result())
