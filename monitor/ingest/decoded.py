@@ -35,9 +35,9 @@ class Decoded:
 
     def tally(self, refused_runs: list[int]) -> tuple[int, int]:
         """How many samples or points were taken, and how many refused."""
-        lost = (
-            self.faulty | np.isin(self.of_sample, self.of_run[refused_runs]) if refused_runs else self.faulty
-        )
+        lost = self.faulty
+        if refused_runs:
+            lost = lost | np.isin(self.of_sample, self.of_run[refused_runs])
         sent, refused = len(lost), int(np.count_nonzero(lost))
         if self.points is not None:
             sent, refused = int(self.points.max(initial=-1)) + 1, len(np.unique(self.points[lost]))
@@ -48,10 +48,8 @@ class Decoded:
         batch, counts = self.batch, np.diff(self.batch.bounds).astype(np.int64)
         assert self.other_name, "only a format with other names gives its runs sources"
         names = map(self.names.__getitem__, self.of_run[runs].tolist())
-        others, rows = (
-            list(map(self.other_name, names, batch.sources[runs].tolist())),
-            np.repeat(runs, counts),
-        )
+        others = list(map(self.other_name, names, batch.sources[runs].tolist()))
+        rows = np.repeat(runs, counts)
         columns = counts[runs], batch.flags[runs], batch.times[rows], batch.values[rows]
         return Batch.named(batch.received, others, *columns)
 
@@ -71,9 +69,10 @@ def gather(table: SeriesTable, series: Ints, times: Ints, values: Floats) -> Dec
     runs, left_out = group(kinds, scratch, *samples, now + MAX_AHEAD, of_run, flags, bounds, latest, order)
     order, of_run = order[: bounds[runs]], of_run[:runs]
     columns = flags[:runs], np.empty(0, np.int64), times[order], values[order].reshape(-1, 1)
-    batch = Batch(now, *table.address(of_run), bounds[: runs + 1], *columns)
-    if (sources := np.frombuffer(table.sources, np.int32)[of_run]).any():
-        batch.sources = sources
+    named, streams = table.address(of_run)
+    batch = Batch(now, named, streams, bounds[: runs + 1], *columns)
+    if table.has_sources:
+        batch.sources = np.frombuffer(table.sources, np.int32)[of_run]
     decoded = Decoded(batch, names, of_run, series, np.zeros(size, np.bool_), Counter(), [])
     if left_out:
         invalid, ahead = kinds[series] == FAULTY, (times > now + MAX_AHEAD) & (kinds[series] < OWN)

@@ -118,7 +118,7 @@ def _number(text: Bytes, start: int) -> tuple[int, int]:
 def _boolean_end(text: Bytes, start: int) -> int:
     at, word = start, 0
     while at < start + 6 and _at(text, at) > EQUALS:
-        word = word << 8 | text[at]
+        word = word << 8 | int(text[at])
         at += 1
     for known in BOOLEANS:
         if word == known:

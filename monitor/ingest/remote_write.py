@@ -72,9 +72,7 @@ class RemoteWrite:
         decoded = gather(table, samples.series, times, samples.values)
         decoded.skipped["histogram"] = samples.histograms
         if samples.histograms and version == 2:  # which forbids a success for what was not written
-            decoded.problems.append(
-                f"{samples.histograms:,} native histograms were not written: send classic ones"
-            )
+            decoded.problems.append(f"{samples.histograms:,} native histograms: send classic ones instead")
         return decoded
 
     def _read_typed(self, each: list[bytes]) -> "_Samples":
@@ -97,9 +95,7 @@ class RemoteWrite:
 
     def _from_symbols(self, key: bytes) -> Series:
         if not key:
-            raise ValueError(
-                f"a series' labels are pairs of known symbols, of at most {MAX_LABEL_BYTES:,} bytes"
-            )
+            raise ValueError(f"labels are pairs of known symbols, of at most {MAX_LABEL_BYTES:,} bytes")
         kind, *words = map(bytes.decode, key.split(SYMBOL))
         return self._describe(list(zip(words[::2], words[1::2], strict=True)), int(kind))
 
@@ -169,10 +165,8 @@ def _read_v1(table: SeriesTable, each: list[bytes]) -> _Samples:
     rest = _read(table, schema.Outline(v1=[each[k] for k in others.tolist()]).SerializeToString(), 1)
     rest = rest._replace(entries=others[rest.entries])
     order = np.argsort(np.concatenate([entries, rest.entries]), kind="stable")
-    numbers, times, values, entries = (
-        np.concatenate(pair)[order] for pair in zip(samples[:4], rest[:4], strict=True)
-    )
-    return _Samples(numbers, times, values, entries, rest.histograms)
+    joined = (np.concatenate(pair)[order] for pair in zip(samples[:-1], rest[:-1], strict=True))
+    return _Samples._make([*joined, rest.histograms])
 
 
 def _read(table: SeriesTable, request: bytes, version: int) -> _Samples:
@@ -187,9 +181,8 @@ def _read(table: SeriesTable, request: bytes, version: int) -> _Samples:
     numbers = table.rows(chunks(keys))
     entries = np.searchsorted(series.spans()[1], np.cumsum(sizes))
     merged = schema.MergedHistograms.FromString(request)
-    return _Samples(
-        numbers[entries], *columns, entries, len(merged.v1.histograms) + len(merged.v2.histograms)
-    )
+    histograms = len(merged.v1.histograms) + len(merged.v2.histograms)
+    return _Samples(numbers[entries], *columns, entries, histograms)
 
 
 def _columns(framed: Bytes, sizes: Ints) -> tuple[Ints, Floats] | None:

@@ -72,7 +72,7 @@ class SeriesTable:
     def _forget(self) -> None:
         self.keys = KeyTable(self._learn)
         self.names: list[str] = []
-        self.flags, self.sources = bytearray(), array("i")
+        self.flags, self.sources, self.has_sources = bytearray(), array("i"), False
         self.scratch = array("i")  # -1 for each row, between calls of `group`
         self._rows: dict[tuple[int, int], dict[str, int]] = {}  # keys that differ may spell the same series
         self._text, self._ends = bytearray(), array("q", [0])  # the names again, if there is no catalog
@@ -95,6 +95,7 @@ class SeriesTable:
             self.names.append(name)
             self.flags.append(flags)
             self.sources.append(source)
+            self.has_sources |= source != 0
             self.scratch.append(-1)
             self._streams.append(-1)
             if not self._catalog:
