@@ -9,7 +9,7 @@ from typing import Annotated, Any
 import msgspec
 import numpy as np
 from aiohttp import web
-from msgspec import Meta, Struct
+from msgspec import Meta, Struct, structs
 
 from monitor.detectors.times import LATEST
 from monitor.engine.admission import Outcome
@@ -32,7 +32,7 @@ from monitor.ingest import json_samples
 from monitor.jit.arrays import Ints
 from monitor.service import plot, scores, status, views
 from monitor.service.listing import AlertsQuery, Index, Seconds, StreamsQuery
-from monitor.service.reports import REPORTS, ReportQuery
+from monitor.service.reports import REPORTS
 from monitor.service.web import NODE, read_body, read_query, reply
 from monitor.shard.shard import Shard
 
@@ -53,6 +53,11 @@ class SamplesQuery(Struct, forbid_unknown_fields=True):
 
 class PutQuery(Struct, forbid_unknown_fields=True):
     create: bool = True
+
+
+class ReportQuery(Struct, forbid_unknown_fields=True):
+    budget: str | None = None
+    timezone: str | None = None
 
 
 class ExportQuery(Struct, forbid_unknown_fields=True):
@@ -204,10 +209,10 @@ async def get_plot(request: web.Request) -> web.Response:
 @routes.get(f"{STREAM}/report")
 async def get_report(request: web.Request) -> web.Response:
     shard, name = _locate(request)
-    query = read_query(request, ReportQuery)
+    options = structs.asdict(read_query(request, ReportQuery)) | {"muted": _muted(request, name)}
     await asyncio.to_thread(shard.view.find, name)
     await asyncio.to_thread(shard.view.flush)
-    page = await request.app[REPORTS].page(request.app[NODE].log_opener(name), name, query)
+    page = await request.app[REPORTS].page(request.app[NODE].log_opener(name), name, options)
     return web.Response(text=page, content_type="text/html")
 
 

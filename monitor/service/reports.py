@@ -9,7 +9,6 @@ from collections.abc import Callable
 from typing import Any
 
 from aiohttp import web
-from msgspec import Struct, structs
 
 from monitor.shard.errors import UnavailableError
 
@@ -18,23 +17,18 @@ QUEUE = 8  # reports under way or waiting
 SECONDS = 240  # for a report, its wait included; a cluster's nodes wait 300 for each other
 
 
-class ReportQuery(Struct, forbid_unknown_fields=True):
-    budget: str | None = None
-    timezone: str | None = None
-
-
 class Reports:
     def __init__(self) -> None:
         self._turn, self._queued = asyncio.Lock(), 0
 
-    async def page(self, open_log: Callable[[], Any], name: str, query: ReportQuery) -> str:
-        """`open_log` is pickled, and called in the other process."""
+    async def page(self, open_log: Callable[[], Any], name: str, options: dict[str, Any]) -> str:
+        """`open_log` is pickled, and called in the other process. `options` are those of `report_page`."""
         if self._queued >= QUEUE:
             raise UnavailableError(f"{QUEUE} reports are being made already: try again in a minute")
         self._queued += 1
         try:
             async with asyncio.timeout(SECONDS), self._turn:
-                return await _run(pickle.dumps((open_log, name, structs.asdict(query))))
+                return await _run(pickle.dumps((open_log, name, options)))
         except TimeoutError:
             raise UnavailableError(f"the report was not ready within {SECONDS} seconds") from None
         finally:

@@ -7,6 +7,7 @@ import time
 from contextlib import ExitStack
 from types import SimpleNamespace
 
+import numpy as np
 import pytest
 import requests
 import yaml
@@ -15,7 +16,8 @@ from playwright.sync_api import expect, sync_playwright
 from tests import programs
 from tests.serving import Served, wait_until
 
-TRAIN, SERIES = 200, 50
+SERIES = 50
+SCRAPE = 0.25  # seconds
 GROUP_WAIT = 5  # seconds
 
 
@@ -36,8 +38,13 @@ class Exporter:
         self.service, self.slow, self.rng = service, False, random.Random(service)
 
     def __call__(self, _):
-        values = (self.rng.gauss(60, 1) + 50 * self.slow for _ in range(SERIES))
+        values = (self.rng.uniform(59, 61) + 50 * self.slow for _ in range(SERIES))
         return "".join(f'latency{{path="/{k}",service="{self.service}"}} {v}\n' for k, v in enumerate(values))
+
+
+def backfill(service, name, values):
+    times = time.time() - SCRAPE * np.arange(len(values))[::-1]
+    assert service.post(name, values, timestamps=times.tolist()).ok
 
 
 @pytest.fixture(scope="module")
@@ -49,7 +56,7 @@ def site(tmp_path_factory, program):
     with ExitStack() as stack:
         start = stack.enter_context
         config = (programs.DEPLOY / "monitor.toml").read_text()
-        site.service = service = start(Served(folder, "--train", TRAIN, config=config))
+        site.service = service = start(Served(folder, "--detector", "spc", "--train", 100, config=config))
         site.exporter = start(programs.answering(site.checkout))
         others = {
             "cart": start(programs.answering(site.cart)),
@@ -59,7 +66,7 @@ def site(tmp_path_factory, program):
         routing = programs.shipped("alertmanager.yml", folder, {5001: pager}, group_wait=f"{GROUP_WAIT}s")
         site.alertmanager = start(programs.alertmanager(folder, routing))
         ports = {8750: service.url, 9100: site.exporter, 9093: site.alertmanager}
-        quick = {"scrape_interval": "50ms", "evaluation_interval": "500ms", "batch_send_deadline": "200ms"}
+        quick = {"scrape_interval": "250ms", "evaluation_interval": "1s", "batch_send_deadline": "200ms"}
         programs.shipped("rules.yml", folder)
         path = programs.shipped("prometheus.yml", folder, ports, **quick)
         config = yaml.safe_load(path.read_text())
@@ -69,13 +76,14 @@ def site(tmp_path_factory, program):
             for job, url in others.items()
         ]
         path.write_text(yaml.safe_dump(config))
+        site.up = f'up{{instance="{others["host"].removeprefix("http://")}",job="host"}}'
+        backfill(service, site.up, np.ones(400))
+        for job, url, name in (("node", site.exporter, "checkout"), ("cart", others["cart"], "cart")):
+            for k in range(SERIES):
+                labels = f'instance="{url.removeprefix("http://")}",job="{job}",path="/{k}",service="{name}"'
+                backfill(service, f"latency{{{labels}}}", np.tile([59, 61], 1500))
         site.prometheus = start(programs.prometheus(folder, path))
-
-        def warm():
-            streams = service.get("/v1/streams", search="latency")["streams"]
-            return len(streams) == 2 * SERIES and min(each["scored"] for each in streams) > TRAIN + 50
-
-        wait_until(lambda: time.sleep(1) or warm(), 240, "the warm-up")
+        wait_until(lambda: time.sleep(0.5) or service.stream(site.up)["samples"] > 410, what="remote write")
         yield site
 
 
@@ -132,14 +140,13 @@ def test_a_silence_on_the_sources_label_stops_its_page(site):
 
 
 def test_a_dead_exporters_page_goes_on_firing(site):
-    (up,) = site.service.get("/v1/streams", search='up{ job="host"')["streams"]
     site.host.close()
-    wait_until(lambda: paged(site, stream=up["id"]), 120, "the page")
-    # Each failed scrape keeps the page alive. The rule would let it lapse five minutes after the last.
-    later = time.time() + 3
-    query = f'monitor_alert_last_timestamp_seconds{{stream=`{up["id"]}`,severity="critical"}} > {later}'
-    wait_until(lambda: time.sleep(0.5) or answer(site, query), 60, "a later sample of the page")
-    assert site.service.get("/v1/incidents", search=up["id"], active="true")["total"] == 1
+    wait_until(lambda: paged(site, stream=site.up), 120, "the page")
+    # The rule lets a page lapse five minutes after the time in this metric.
+    later = time.time() + 2
+    query = f'monitor_alert_last_timestamp_seconds{{stream=`{site.up}`,severity="critical"}} > {later}'
+    wait_until(lambda: time.sleep(0.5) or answer(site, query), 60, "a later time")
+    assert site.service.get("/v1/incidents", search=site.up, active="true")["total"] == 1
 
 
 def test_each_of_grafanas_queries_has_data(site):

@@ -97,6 +97,18 @@ def test_a_page_names_its_incident_and_a_mute_takes_it_away_until_it_is_removed(
     assert service.metric(LAST, stream=name)
 
 
+def test_a_page_outlasts_its_alert_while_the_values_are_away_until_they_are_accepted(service, name):
+    values = np.tile([-1.0, 1.0], 10_000)
+    values[10_000:] += 100
+    times = time.time() - np.arange(len(values))[::-1]
+    service.post(name, values, timestamps=times.tolist())
+    (alert,) = service.alerts(name)
+    assert alert["end_time"] < times[-1] - 600
+    assert service.metric(LAST, stream=name, severity="critical") == pytest.approx(times[-1], abs=1e-3)
+    service.request("POST", service.path(name, "/accept"))
+    wait_until(lambda: service.metric(LAST, stream=name) is None, 30)
+
+
 def test_an_alert_in_posted_history_has_the_time_of_its_samples(service):
     play(service, "first", [4], end=1e9)
     assert 1e9 - 1 < service.metric(LAST, stream="first") < 1e9
