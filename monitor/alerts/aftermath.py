@@ -8,7 +8,7 @@ import math
 from typing import Any
 
 from monitor.alerts.episode import CRITICAL
-from monitor.alerts.notes import LIMIT, LOWER, UPPER
+from monitor.alerts.notes import LIMIT, LOWER, UNKNOWN, UPPER
 from monitor.jit.arrays import Floats, Records
 from monitor.jit.compiler import kernel
 
@@ -25,18 +25,20 @@ def stays_away(episode: Any, values: Floats, bands: Floats, row: int) -> bool:
     """Whether an alert that closes at `row` does so in its fault. If so, it gets the `border` to cross back.
 
     A band moves with the time of day. So it takes more than a value outside the band at the peak: the
-    detector must say that it has adapted, or the value must be outside today's band too.
+    detector must say that it has adapted, or the value must be outside today's band too. One that
+    names no kinds has no calendar and may not say so: there half the departure at the peak is enough.
     """
     if episode.severity != CRITICAL or episode.kind == LIMIT or not len(bands):
         return False
     channel = _channel(episode)
-    value = values[row, channel]
-    if episode.observed > episode.upper and value > episode.upper:
-        episode.border = (value + episode.upper) / 2
-        return episode.adapted or value > bands[row, channel, UPPER]
-    episode.border = (value + episode.lower) / 2
-    left = episode.observed < episode.lower and value < episode.lower
-    return left and (episode.adapted or value < bands[row, channel, LOWER])
+    value, rose = values[row, channel], episode.observed > episode.upper
+    side, edge = (1.0, episode.upper) if rose else (-1.0, episode.lower)
+    now, then = side * (value - edge), side * (episode.observed - edge)
+    episode.border = (value + edge) / 2
+    outside = side * (value - bands[row, channel, UPPER if rose else LOWER]) > 0
+    return (
+        now > 0 and then > 0 and (episode.adapted or outside or (episode.kind == UNKNOWN and now > then / 2))
+    )
 
 
 @kernel(_nrt=False)

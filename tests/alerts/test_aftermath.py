@@ -35,6 +35,12 @@ def test_a_learned_step_is_away_until_the_values_return_and_hides_no_later_alert
     assert changes(values) == [(1500, True, 0), (3000, False, 0), (1500, False, 4002)]
 
 
+def test_a_step_is_away_even_if_the_band_has_widened_around_it():
+    values = np.tile([-1.0, 1.0], 10_000)
+    values[10_000:] += 100
+    assert changes(values) == [(10_000, True, 0)]
+
+
 def test_a_fault_that_ends_in_its_alert_is_never_away():
     assert changes(stepped(20, 1530)) == [(1500, False, 0)]
 
