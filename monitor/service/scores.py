@@ -60,7 +60,9 @@ def page(view: View, name: str, query: ScoresQuery) -> web.Response:
     if query.format == "arrow":
         return web.Response(body=as_arrow(as_table(rows)), content_type=ARROW)
     by_channel = {"values": rows.values, **band_columns(rows)}
-    columns = {key: each[:, 0] if rows.channels == 1 else each for key, each in by_channel.items()}
+    columns: dict[str, np.ndarray] = {
+        key: each[:, 0] if rows.channels == 1 else each for key, each in by_channel.items()
+    }
     columns |= {"scores": rows.scores, "timestamps": seconds(rows.times), "generations": rows.generations}
     if np.isfinite(rows.readings).any():
         columns["readings"] = rows.readings

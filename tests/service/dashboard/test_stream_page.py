@@ -192,7 +192,7 @@ def test_marks_reach_the_report_as_labels(service, visit, name):
     wait_until(lambda: labelled() == [400, 401, 402, *range(1400, 1500)])
     with page.context.expect_page() as opened:
         page.get_by_role("link", name="Calibration report").click()
-    expect(opened.value.locator("body")).to_contain_text("The marks that users made count as labels")
+    expect(opened.value.locator("body")).to_contain_text("Audits of the labels")
 
     page.bring_to_front()
     older.get_by_role("button", name="Real").click()
