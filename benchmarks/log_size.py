@@ -37,14 +37,14 @@ def _record(folder: Path, recording: Path, scrapes: int, interval: float) -> Non
 def _send(service: Served, scrapes: list[str]) -> None:
     for start in range(0, len(scrapes), AT_ONCE):
         series: dict[Any, list[tuple[int, float]]] = {}
-        counters = set()
+        types = {}
         for now, text in map(json.loads, scrapes[start : start + AT_ONCE]):
             for family in text_string_to_metric_families(text):
                 for name, labels, value, *_ in family.samples:
                     series.setdefault((("__name__", name), *labels.items()), []).append((now, value))
-                    counters |= {name} if family.type == "counter" else set()
+                    types |= {name: family.type} if family.type in ("counter", "gauge") else {}
         target = {"instance": "localhost:9100", "job": "node"}
-        sent = body([(dict(labels) | target, samples) for labels, samples in series.items()], counters)
+        sent = body([(dict(labels) | target, samples) for labels, samples in series.items()], types.items())
         service.request("POST", "/api/v1/write", data=sent, headers=HEADERS).raise_for_status()
     wait_until(lambda: service.metric("monitor_backlog_values") == 0, 600)
     service.stop()
