@@ -5,9 +5,11 @@ from typing import NamedTuple
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
-from monitor.detectors.auto import kernel as auto
+from monitor.detectors.auto.baseline import BLOCKS, HORIZON, LONGEST_BLOCK, compare
+from monitor.detectors.auto.kernel import read
+from monitor.detectors.auto.layout import TABLES, tables
 from monitor.detectors.auto.members import (
-    ABSENCE,
+    CONTEXT,
     COURSE,
     FORM,
     PARTS,
@@ -21,14 +23,13 @@ from monitor.detectors.auto.members import (
     memory_size,
 )
 from monitor.detectors.auto.signals import ERROR, EXCESS, LEVEL, MISS, ORDER, SLOPE, VALUE
-from monitor.detectors.auto.surprise import HORIZON
-from monitor.detectors.auto.verdict import VOTERS
-from monitor.detectors.base import NO_BANDS, NO_NOTES
-from monitor.detectors.times import NO_TIMES
+from monitor.detectors.auto.waveform import LINGER
 from monitor.detectors.warmup import filled
 from monitor.jit.arrays import Floats, Records
 
-REHEARSAL = 4096  # samples at the end of the warm-up that its start is compared with
+# With a give below 1, a lone event in the warm-up does not blunt a baseline.
+GIVE, YOUTH, CAUTION = 0.4, 0.1, 1.5
+PRELOAD = 4096  # samples at the end of the warm-up that its start is compared with
 FORECAST_ROWS = 20_000  # samples that the forecast is fitted on
 
 
@@ -40,7 +41,6 @@ class Member(NamedTuple):
     window: int  # samples
     steps: int  # the most that the window is averaged down to
     share: float = 0.0  # of the `history` setting
-    alone: float = 0.0  # the surprise at which it alerts by itself
 
     @property
     def span(self) -> int:
@@ -50,19 +50,12 @@ class Member(NamedTuple):
     def stride(self) -> int:
         return self.window // self.span
 
-    @property
-    def weight(self) -> float:
-        """Less for the many that share the forecast's error, more for those that ignore a value's size."""
-        if self.alone:
-            return 1 / self.alone
-        return (0.5 if self.signal == ERROR else 1.0) * {QUIET: 1.5, FORM: 3.0}.get(self.measure, 1.0)
-
     def memory(self, history: int) -> int:
         return memory_size(self.measure, self.span, int(self.share * history))
 
 
 MEMBERS = (
-    Member(SIZE, MISS, 1, 1),  # the kernels look for these two here
+    Member(SIZE, MISS, 1, 1),
     Member(SIZE, EXCESS, 1, 1),
     *(Member(SIZE, LEVEL, window, PARTS) for window in (16, 128)),
     *(Member(SIZE, ERROR, window, PARTS) for window in (4, 16, 64)),
@@ -70,21 +63,16 @@ MEMBERS = (
     *(Member(QUIET, ERROR, window, PARTS) for window in (16, 64)),
     *(Member(SHAPE, VALUE, window, 32, share=1.0) for window in (4, 8, 16, 32, 64)),
     *(Member(SHAPE, VALUE, window, 32, share=0.5) for window in (128, 512)),
-    # These two reach back two days at a sample in 15 s, so they know a nightly job after a night without.
     *(Member(measure, VALUE, 256, 32, share=0.75) for measure in (SHAPE, COURSE)),
     *(Member(FORM, VALUE, window, 32, share=1.0) for window in (16, 32, 64, 128, 256)),
     *(Member(ROUGHNESS, ERROR, window, steps, share=0.5) for window, steps in ((8, 8), (32, 8), (128, 16))),
-    # No other member can second a spike that keeps coming back, slow wear, or a job that failed to run.
-    Member(SIZE, MISS, 1, 1, alone=2.0),
-    Member(SIZE, LEVEL, 128, PARTS, alone=2.0),
-    *(Member(RHYTHM, VALUE, window, 32, share=0.75, alone=1.8) for window in (32, 192, 1024)),
-    Member(ABSENCE, VALUE, 64, 2, share=0.75, alone=1.8),
+    *(Member(RHYTHM, VALUE, window, 32, share=0.75) for window in (32, 192)),
 )
 
 
 def state_size(history: int) -> int:
-    """The elements of one channel's state."""
-    return auto.TABLES + (sum(member.memory(history) for member in MEMBERS) + 1) // 2
+    """The elements of the waveform's part of a state."""
+    return TABLES + (sum(member.memory(history) for member in MEMBERS) + 1) // 2
 
 
 def _forecast(changes: Floats) -> tuple[Floats, Floats]:
@@ -98,9 +86,8 @@ def _forecast(changes: Floats) -> tuple[Floats, Floats]:
 
 
 def _lay_out(members: Records, history: int) -> None:
-    for field in ("measure", "signal", "window", "span", "stride", "weight"):
+    for field in ("measure", "signal", "window", "span", "stride"):
         members[field] = [getattr(member, field) for member in MEMBERS]
-    members["weight"][:VOTERS] /= members["weight"][:VOTERS].sum()
     members["history"] = [member.share * history for member in MEMBERS]
     members["stop"] = np.cumsum([member.memory(history) for member in MEMBERS])
     members["start"][1:] = members["stop"][:-1]
@@ -125,27 +112,56 @@ def _suit(source: Records, members: Records, values: Floats) -> None:
     members["typical"][quiet] *= np.maximum(rest / 2 / members["window"][quiet] / STILL, 1)
 
 
-def study(values: Floats, history: int) -> tuple[Floats, Floats]:
-    """The members' state after a warm-up that is in units of its own deviation, and their last readings."""
-    state = np.zeros(state_size(history))
-    header, members, yardsticks = auto.parts(state)
-    _lay_out(members, history)
-    _suit(header["source"], members, filled(values))
-    header["outliers"]["seen"] = header["outliers"]["deviation"] = 1
-    yardsticks["needed"] = yardsticks["skip"] = np.iinfo(np.int64).max  # they neither judge nor learn yet
+def _read_warmup(part: Floats, values: Floats) -> Floats:
+    """The members' last readings of the warm-up.
 
-    # A rehearsal fills the memory, so that each window of the warm-up is also measured against those after
-    # it. Its own copy lies just out of reach.
-    tables = state[: auto.TABLES]
-    blank, rehearsal = tables.copy(), values[-REHEARSAL:]
+    Its end goes into their memory first, so that each window is also measured against those after it. Its
+    own copy lies just out of reach.
+    """
+    members, blank, preload = tables(part)[1], part[:TABLES].copy(), values[-PRELOAD:]
+    readings = np.empty((len(MEMBERS), min(len(values), HORIZON)))
     members["first"] = len(values)
-    auto.update(state, rehearsal, NO_TIMES, np.empty(len(rehearsal)), NO_BANDS[:, 0], NO_NOTES)
+    read(part, preload, readings)
     steps = members["steps"].copy()
-    tables[:] = blank
+    part[:TABLES] = blank
     members["steps"] = members["first"] = steps
-    members["reach"] = np.where(members["measure"] >= RHYTHM, 0, steps)  # the seam would break a rhythm
-    early, late = values[:-HORIZON], values[-HORIZON:]
-    readings = np.empty((len(MEMBERS), len(late)))
-    auto.update(state, early, NO_TIMES, np.empty(len(early)), NO_BANDS[:, 0], NO_NOTES)
-    auto.trace(state, late, np.empty(len(late)), NO_NOTES, readings)
-    return state, readings
+    members["reach"] = np.where(members["measure"] == RHYTHM, 0, steps)  # the seam would break a rhythm
+    for stop in reversed(range(len(values), 0, -HORIZON)):
+        read(part, values[max(stop - HORIZON, 0) : stop], readings)
+    return readings
+
+
+def _calibrate(part: Floats, readings: Floats) -> None:
+    """Learn the baselines and the records from the warm-up's readings, which become surprises."""
+    waveform, members, baselines = tables(part)
+    window, context = members["window"], (members["measure"] == RHYTHM) * members["stride"] * CONTEXT
+    filling = window + 8 + context * 5 // 4
+    baselines["window"], baselines["skip"], baselines["needed"] = window, filling, np.iinfo(np.int64).max
+    baselines["block"] = np.clip(np.maximum(readings.shape[1], 2 * window) // BLOCKS, 1, LONGEST_BLOCK)
+    baselines["give"], baselines["youth"], baselines["caution"] = GIVE, YOUTH, CAUTION
+    for baseline, own in zip(baselines, readings, strict=True):
+        compare(baseline, own.copy())
+    baselines["needed"], baselines["give"] = np.maximum(2 * window, 32) + context, 1.0
+
+    state, squares = waveform["surprises"], np.zeros(readings.shape[1])
+    fading = np.arange(readings.shape[1]) * np.log(LINGER)
+    for member in np.flatnonzero(baselines["learned"] >= baselines["needed"]).tolist():
+        surprises = np.fmax(
+            (readings[member] - baselines["usual"][member]) / baselines["spread"][member], 1e-9
+        )
+        surprises[: filling[member]] = 1e-9
+        state["records"][0, member] = surprises.max()
+        squares += np.exp(2 * (np.maximum.accumulate(np.log(surprises) - fading) + fading))
+    state["records"][0, -1], state["samples"] = np.sqrt(squares.max() / len(MEMBERS)), readings.shape[1]
+
+
+def study(values: Floats, center: float, unit: float, period: float, history: int) -> Floats:
+    """The waveform's part of a state, after a warm-up that is given as `(samples - center) / unit`."""
+    part = np.zeros(state_size(history))
+    waveform, members, _ = tables(part)
+    _lay_out(members, history)
+    _suit(waveform["source"], members, filled(values))
+    _calibrate(part, _read_warmup(part, values))
+    waveform["source"]["center"], waveform["source"]["unit"] = center, unit
+    waveform["surprises"]["period"] = period
+    return part

@@ -4,7 +4,8 @@ import numpy as np
 
 from monitor.detectors.auto import joint_kernel as joint
 from monitor.detectors.auto.departure import DEPARTURE
-from monitor.detectors.auto.detector import Auto, in_deviations
+from monitor.detectors.auto.detector import Auto
+from monitor.detectors.auto.fitting import in_deviations
 from monitor.detectors.warmup import filled, present
 from monitor.jit.arrays import Floats, Ints, Records
 
@@ -93,7 +94,7 @@ class JointAuto(Auto):
         header["samples"], header["sign"] = samples, self.sign
         header["alone"] = ALONE**joint.POWER + CROWDING * in_use
         state = np.concatenate([part.ravel().view(np.float64) for part in (header, sensors, tracks)])
-        joint.rehearse(state, cleaned, samples // 4)
+        joint.warm_up(state, cleaned, samples // 4)
         peaks = state[: header.nbytes // 8].view(joint.HEADER)["bar"]["peaks"][0]
         np.maximum(peaks, np.sort(peaks)[::-1][min(1 + samples // ROUTINE, len(peaks) - 1)], out=peaks)
         return state

@@ -10,18 +10,17 @@ import math
 from typing import Any
 
 import numpy as np
-from numba import carray
 
 from monitor.alerts.notes import ADAPTED, KIND, LAG, LEVEL_SHIFT, RELATION, SHAPE, STUCK
 from monitor.alerts.policy import HOLD, RELEASE
 from monitor.detectors.auto.bar import BAR, height
 from monitor.detectors.auto.departure import DEPARTURE, depart
-from monitor.detectors.auto.kernel import update
+from monitor.detectors.auto.weights import update
 from monitor.detectors.channels_kernel import each_channel
 from monitor.detectors.welford import directed
 from monitor.jit.arrays import Floats, Notes, Records
 from monitor.jit.compiler import kernel
-from monitor.jit.pointers import pointer
+from monitor.jit.memory import view
 
 PEERS = 12  # the channels that one is predicted from
 # A channel's tracks follow its value, what its peers leave unexplained, and the size of that part's steps.
@@ -65,10 +64,10 @@ def size(channels: int) -> int:
 
 @kernel(inline="always")
 def _parts(state: Floats, channels: int) -> tuple[Any, Records, Records]:
-    address = state.ctypes.data + 8 * (len(state) - _HEADER - channels * (_SENSOR + _TRACKS))
-    sensors = carray(pointer(address + 8 * _HEADER, SENSOR), channels)
-    tracks = carray(pointer(address + 8 * (_HEADER + channels * _SENSOR), DEPARTURE), (channels, TRACKS))
-    return carray(pointer(address, HEADER), 1)[0], sensors, tracks
+    start = len(state) - _HEADER - channels * (_SENSOR + _TRACKS)
+    sensors = view(state, start + _HEADER, SENSOR, channels)
+    tracks = view(state, start + _HEADER + channels * _SENSOR, DEPARTURE, (channels, TRACKS))
+    return view(state, start, HEADER, 1)[0], sensors, tracks
 
 
 @kernel(inline="always")
@@ -111,7 +110,7 @@ def _watch(state: Floats, channel: int, values: Floats, row: int, trusted: bool)
 
 
 @kernel
-def rehearse(state: Floats, warmup: Floats, first: int) -> None:
+def warm_up(state: Floats, warmup: Floats, first: int) -> None:
     """Learn the warm-up. The bar learns it from row `first`, once the tracks know what is usual."""
     header, sensors, _ = _parts(state, warmup.shape[1])
     for row in range(len(warmup)):

@@ -1,81 +1,132 @@
-"""The `auto` detector on one channel: signals, members, surprises, a verdict, and an explanation.
+"""`auto` on one channel: an expectation, features, a score from the network, and an explanation.
 
-The state is a header, a table of members, one of their yardsticks, and the members' float32 memory. Samples
-go through in blocks, one member at a time, so that a member's memory stays in the cache.
+The members of a waveform take a block of samples each in turn, so that a member's memory stays in the cache.
 """
 
-import numpy as np
-from numba import carray
+import math
+from typing import Any
 
-from monitor.detectors.auto.explain import EVENT, explain
-from monitor.detectors.auto.members import MEMBER, measure
-from monitor.detectors.auto.outliers import OUTLIERS, rank_outliers
-from monitor.detectors.auto.signals import SIGNALS, SOURCE, derive
-from monitor.detectors.auto.surprise import YARDSTICK, judge
-from monitor.detectors.auto.verdict import MEMBERS, VERDICT, weigh
-from monitor.jit.arrays import Floats, Ints, Notes, Records
+import numpy as np
+
+from monitor.alerts.notes import BAND
+from monitor.detectors.auto.baseline import compare
+from monitor.detectors.auto.expectation import FAR, MATERIAL, NEAR, expect, learn, observe, write_band
+from monitor.detectors.auto.explain import STIRRING, explain
+from monitor.detectors.auto.features import FEATURES, describe
+from monitor.detectors.auto.forecast import predict
+from monitor.detectors.auto.layout import metric_parts, waveform_parts
+from monitor.detectors.auto.members import measure
+from monitor.detectors.auto.network import judge
+from monitor.detectors.auto.routine import HIGH, LOW
+from monitor.detectors.auto.signals import SIGNALS, derive
+from monitor.detectors.auto.waveform import MEMBERS, WAVEFORM_FEATURES, summarise
+from monitor.jit.arrays import Floats, Ints, Notes, Singles
 from monitor.jit.compiler import kernel
-from monitor.jit.pointers import pointer, stack
+from monitor.jit.memory import scratch
 
 BLOCK = 128
-_SIGNALS, _SURPRISES = SIGNALS * BLOCK, MEMBERS * BLOCK
-
-HEADER = np.dtype(
-    [("sign", "f8"), ("source", SOURCE), ("event", EVENT), ("verdict", VERDICT), ("outliers", OUTLIERS)]
-)
-# Where the parts of a state begin
-_MEMBERS = HEADER.itemsize // 8
-_YARDSTICKS = _MEMBERS + MEMBERS * MEMBER.itemsize // 8
-TABLES = _YARDSTICKS + MEMBERS * YARDSTICK.itemsize // 8
-
-# Rows of the evidence: each member's readings, its surprises, their novelty, and how far a sample lies out.
-SURPRISES = MEMBERS
-NOVELTY, OUTLYING, EVIDENCE = range(2 * MEMBERS, 2 * MEMBERS + 3)
+INPUTS = FEATURES + WAVEFORM_FEATURES
+FORECAST_WIDTH = 10.0  # usual misses
+SELDOM = 4  # samples between changes
+NO_WEIGHTS, NO_FEATURES = np.frombuffer(b"", np.float32), np.empty((0, 0), np.float32)
+_SIGNALS, _READINGS = SIGNALS * BLOCK, MEMBERS * BLOCK
 
 
-def parts(state: Floats) -> tuple[Records, Records, Records]:
-    """Views of the header, the members and their yardsticks."""
-    return (
-        state[:_MEMBERS].view(HEADER),
-        state[_MEMBERS:_YARDSTICKS].view(MEMBER),
-        state[_YARDSTICKS:TABLES].view(YARDSTICK),
-    )
-
-
-@kernel
-def _note(evidence: Floats, line: int, first: int, block: Floats) -> None:
-    for row in range(len(block) if line < len(evidence) else 0):
-        evidence[line, first + row] = block[row]
-
-
-@kernel
-def trace(state: Floats, values: Floats, scores: Floats, notes: Notes, evidence: Floats) -> None:
-    """Score the values, and fill as many rows as `evidence` has."""
-    address = state.ctypes.data
-    header = carray(pointer(address, HEADER), 1)[0]
-    members = carray(pointer(address + 8 * _MEMBERS, MEMBER), MEMBERS)
-    yardsticks = carray(pointer(address + 8 * _YARDSTICKS, YARDSTICK), MEMBERS)
-    memory = carray(pointer(address + 8 * TABLES, np.float32), 2 * (len(state) - TABLES))
-    signals = carray(stack(_SIGNALS, np.float64), (SIGNALS, BLOCK))
-    surprises = carray(stack(_SURPRISES, np.float64), (MEMBERS, BLOCK))
+@kernel(_nrt=False)
+def read(part: Floats, values: Floats, readings: Floats) -> None:
+    """Write each member's reading of each value to `readings[member, row]`."""
+    waveform, members, _, memory = waveform_parts(part)
+    signals = scratch(_SIGNALS, np.float64, (SIGNALS, BLOCK))
     for first in range(0, len(values), BLOCK):
         stop = min(first + BLOCK, len(values))
-        block, shares = scores[first:stop], carray(stack(BLOCK, np.float64), stop - first)
-        derive(header.source, values[first:stop], signals)
+        derive(waveform.source, values[first:stop], signals)
         for index in range(MEMBERS):
-            member, readings = members[index], surprises[index, : stop - first]
-            measure(member, memory[member.start : member.stop], signals[member.signal], readings)
-            _note(evidence, index, first, readings)
-            judge(yardsticks[index], readings)
-            _note(evidence, SURPRISES + index, first, readings)
-        weigh(header.verdict, members, values[first:stop], surprises, shares, block)
-        _note(evidence, np.int64(NOVELTY), first, shares)
-        explain(header.event, members, yardsticks, signals, surprises, header.sign, block, notes[first:stop])
-        rank_outliers(header.outliers, signals, surprises, header.sign, shares, block)
-        _note(evidence, np.int64(OUTLYING), first, shares)
+            member = members[index]
+            measure(
+                member,
+                memory[member.start : member.stop],
+                signals[member.signal],
+                readings[index, first:stop],
+            )
 
 
-@kernel
-def update(state: Floats, values: Floats, _times: Ints, scores: Floats, _bands: Floats, notes: Notes) -> None:
-    """Score one channel's values."""
-    trace(state, values, scores, notes, carray(pointer(state.ctypes.data, np.float64), (0, 0)))
+@kernel(_nrt=False)
+def _surprise(part: Floats, values: Floats, surprises: Floats) -> None:
+    baselines = waveform_parts(part)[2]
+    read(part, values, surprises)
+    for index in range(MEMBERS):
+        compare(baselines[index], surprises[index, : len(values)])
+
+
+@kernel(_nrt=False)
+def _wake(model: Any, sample: float) -> bool:
+    """Whether the stream has ever moved. A constant gets its unit from its first change."""
+    if not model.unit:
+        if sample == model.center or not math.isfinite(sample):
+            model.rest += 1
+            return False
+        model.unit = min(abs(model.center or sample), 1e300)
+    return True
+
+
+@kernel(_nrt=False)
+def _band(model: Any, by_forecast: bool, bands: Floats, row: int) -> None:
+    """Between events, a waveform's forecast is closer than its calendar, but it would follow a fault."""
+    expected, scale = model.expected, model.scales[FAR]
+    above, below = np.float64(model.widths[HIGH] * scale), np.float64(model.widths[LOW] * scale)
+    if by_forecast and 2 * FORECAST_WIDTH * model.scales[NEAR] < (above + below) / 3:
+        expected = predict(model.forecast, expected)
+        above = below = FORECAST_WIDTH * model.scales[NEAR] * max(model.unrest[0], 1)
+    write_band(model, expected, above, below, bands, row)
+
+
+@kernel(_nrt=False)
+def _is_immaterial(model: Any, sample: float) -> bool:
+    return model.rest > SELDOM and abs(model.residuals[FAR]) * model.unit < MATERIAL * abs(sample)
+
+
+@kernel(_nrt=False)
+def trace(
+    state: Floats,
+    weights: Singles,
+    values: Floats,
+    times: Ints,
+    scores: Floats,
+    bands: Floats,
+    notes: Notes,
+    features: Singles,
+) -> None:
+    """Score the values with these weights. `features[row]` gets the network's inputs, if it has rows.
+
+    Without `weights` nothing is scored, and without `scores` the values are a warm-up.
+    """
+    header, history, ring, part = metric_parts(state)
+    model, inputs = header.model, scratch(INPUTS, np.float32, INPUTS if len(part) else FEATURES)
+    surprises = scratch(_READINGS, np.float64, (MEMBERS, BLOCK))
+    for row in range(len(values)):
+        if len(part) and row % BLOCK == 0:
+            _surprise(part, values[row : row + BLOCK], surprises)
+        sample = values[row]
+        if len(scores):
+            scores[row] = 0.0 if math.isfinite(sample) else math.nan
+        if not _wake(model, sample):
+            for end in range(BAND if len(bands) and math.isfinite(sample) else 0):
+                bands[row, end] = sample + (0.0, -0.4, 0.4)[end] * MATERIAL * abs(sample)
+            continue
+        expect(model, history, ring, times, row)
+        if not math.isfinite(sample):
+            continue
+        if len(bands):
+            _band(model, len(part) > 0 and not header.event.left, bands, row)
+        observe(model, sample)
+        describe(model, header.peaks, inputs)
+        if len(part):
+            summarise(waveform_parts(part)[0].surprises, surprises, row % BLOCK, inputs[FEATURES:])
+        for index in range(len(inputs) if len(features) else 0):
+            features[row, index] = inputs[index]
+        if len(weights):
+            score = judge(weights, inputs, abs(model.scaled[FAR]))
+            score = min(score, 1.5) if _is_immaterial(model, sample) else score
+            explain(header.event, model, score, notes, row)
+            scores[row] = 0.0 if score >= STIRRING and header.sign * header.event.sign < 0 else score
+        learn(model, history, ring, len(scores) == 0)

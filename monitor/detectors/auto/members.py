@@ -1,4 +1,4 @@
-"""The second stage of `auto`: each member measures one way of being unusual, at one time scale.
+"""Each member of `auto` measures one way of being unusual, at one time scale.
 
 Most members are nearest-neighbour searches whose window fades exponentially. The squared distance to the
 past at each lag is then one multiply-add a sample, and rounding errors fade with it.
@@ -21,12 +21,9 @@ FORM = 3  # the same without the local amplitude either
 ROUGHNESS = 4  # the distance to the nearest earlier window of the signal's logarithm
 COURSE = 5  # the distance to the nearest earlier window as it is
 RHYTHM = 6  # how abruptly a long window parts from its nearest earlier one
-ABSENCE = 7  # the same where nothing has happened of late: an event is due, and did not come early
 
 PARTS = 8  # a mean slides in this many steps a window
 CONTEXT = 256  # steps over which a rhythm's window fades
-EARLY = 20  # steps over which an event stands in for one that is due
-HABIT = 8  # jumps in the history, two for each run of a job, before another can be due
 INHERITED = 0.5  # the share of its own squared distance that a neighbour passes on
 STILL = 0.02  # of its typical size: a signal counts as no quieter than this
 RESOLUTION = 1e-3  # units; smaller differences are not told apart
@@ -39,7 +36,6 @@ MEMBER = np.dtype(
         ("stride", "i8"),  # samples that are averaged into one step
         ("span", "i8"),  # steps in the window
         ("history", "i8"),  # steps
-        ("weight", "f8"),  # in the verdict
         ("start", "i8"),  # its part of the memory
         ("stop", "i8"),
         ("steps", "i8"),
@@ -110,31 +106,6 @@ def _mistimed(member: Any, new: float, nearest: float) -> float:
 
 
 @kernel(inline="always")
-def _jumps(past: Singles, size: float) -> int:
-    """How often the past rose to this size."""
-    count = 0
-    for step in range(1, len(past)):
-        count += abs(past[step - 1]) >= size > abs(past[step])
-    return count
-
-
-@kernel(inline="always")
-def _overdue(member: Any, new: float, nearest: float, past: Singles) -> float:
-    """What one step added to the distance, over the noise and the recent events.
-
-    Samples that never arrived make the next event early, and leave a distance that takes days to fade.
-    """
-    rise, noise = nearest - member.nearest, 16 * member.typical**2 + member.nearest / 20
-    recent = max(abs(new), member.largest * (1 - 1 / EARLY))
-    factor = math.sqrt(max(1.0, rise / (noise + recent**2)))
-    if factor > 1 and _jumps(past, math.sqrt(rise) / 2) < HABIT:
-        factor = 1.0
-    # The start of a missing job is remembered as if it had come, so that its end is no second absence.
-    member.nearest, member.largest = nearest, math.sqrt(rise) if factor > 2 else recent
-    return factor
-
-
-@kernel(inline="always")
 def _profile(member: Any, memory: Singles, value: float) -> float:
     """One step of a search over windows. The memory holds the distances, the past, and its penalties."""
     steps = member.span
@@ -159,12 +130,12 @@ def _profile(member: Any, memory: Singles, value: float) -> float:
         if member.measure == FORM:
             member.power += (new * new + 1e-4 - member.power) * rate
             new /= math.sqrt(member.power)
-        elif member.measure >= RHYTHM:  # over so long a window, noise would drown a brief event
+        elif member.measure == RHYTHM:  # over so long a window, noise would drown a brief event
             new = math.copysign(max(abs(new) - 3 * member.typical, 0.0), new)
     memory[length + now] = new
     if lags == 0:
         return np.nan
-    fade = 1 - (1 / CONTEXT if member.measure >= RHYTHM else rate)
+    fade = 1 - (1 / CONTEXT if member.measure == RHYTHM else rate)
     if member.measure in (SHAPE, COURSE):
         nearest = advance(distances, past, memory[2 * length + now + steps :], INHERITED, new, fade)
         memory[2 * length + now] = nearest
@@ -172,8 +143,6 @@ def _profile(member: Any, memory: Singles, value: float) -> float:
         nearest = advance(distances, past, past, 0.0, new, fade)
     if member.measure == RHYTHM:
         return _mistimed(member, new, nearest)
-    if member.measure == ABSENCE:
-        return _overdue(member, new, nearest, past[:lags])
     return math.sqrt(nearest * rate)
 
 

@@ -1,4 +1,4 @@
-"""The first stage of `auto`: each value becomes the few signals that its members watch."""
+"""Each value of a waveform becomes the few signals that the members watch."""
 
 import math
 from typing import Any
@@ -10,7 +10,7 @@ from monitor.jit.compiler import kernel
 
 # Rows of `signals`, in units of the warm-up's deviation; NaN where unknown. The first two keep the full
 # size of an outlier. The others come from the tamed value, so that one outlier does not ring for long.
-EXCESS, MISS, VALUE, LEVEL, ERROR, SLOPE, BEND, SIGNALS = range(8)
+EXCESS, MISS, VALUE, LEVEL, ERROR, SLOPE, SIGNALS = range(7)
 ORDER = 32  # past changes in the linear forecast
 LIMIT = 1e12  # units; squares must stay finite in float32
 MEMORY = 4096  # samples over which the usual level and range are remembered
@@ -20,12 +20,11 @@ STRETCH = 256  # samples over which a new place is measured
 # within MEMORY / STRETCH of them.
 REMOTE = 20.0
 GAPS = 32  # values over which the usual gap is remembered
-FIRST_CHANGE = 0.1  # units; the size given to the first change of a stream that was constant
 
 SOURCE = np.dtype(
     [
         ("center", "f8"),
-        ("unit", "f8"),  # 0 as long as the stream is constant
+        ("unit", "f8"),
         ("low", "f8"),  # the usual range
         ("high", "f8"),
         ("level", "f8"),
@@ -80,9 +79,7 @@ def _value(source: Any, sample: float) -> float:
     source.usual_gap += (min(source.gap, 2 * source.usual_gap + 1) + 1e-9 - source.usual_gap) / GAPS
     source.gap = 0
     deviation = sample - source.center
-    if source.unit == 0:
-        source.unit = min(abs(deviation) / FIRST_CHANGE, 1e300)
-    return min(max(deviation / source.unit, -LIMIT), LIMIT) if deviation else 0.0
+    return min(max(deviation / source.unit, -LIMIT), LIMIT)
 
 
 @kernel
@@ -108,7 +105,6 @@ def derive(source: Any, values: Floats, signals: Floats) -> None:
                 signals[MISS, row] = value - source.last - expected
                 signals[ERROR, row] = abs(change - expected)
                 signals[SLOPE, row] = abs(change)
-                signals[BEND, row] = abs(change - changes[0])
             source.last = tamed
             _settle(source, tamed)
         else:

@@ -1,11 +1,10 @@
-"""Each stage of `auto` against a plain version that keeps the whole past."""
+"""What `auto` adds for a waveform, against a plain version that keeps the whole past."""
 
 import numpy as np
 import pytest
 from scipy.signal import lfilter
 
-from monitor.alerts.policy import RELEASE
-from monitor.detectors.auto import bar, members, outliers, precedents, signals, surprise
+from monitor.detectors.auto import baseline, members, signals, waveform
 
 
 def noise(samples):
@@ -31,7 +30,7 @@ def test_signals_follow_their_formulas():
     changes = np.diff(values, prepend=0)
     miss = lfilter(np.r_[1, -weights], 1, changes)
     level = values - np.r_[0, (values.cumsum() / np.arange(1, 501))[:-1]]
-    expected = [level, miss, values, level, abs(miss), abs(changes), abs(np.diff(changes, prepend=0))]
+    expected = [level, miss, values, level, abs(miss), abs(changes)]
     np.testing.assert_allclose(derived, expected, atol=1e-12)
 
 
@@ -44,7 +43,7 @@ def test_a_far_value_pulls_the_level_no_harder_than_one_at_three_deviations():
 def test_an_outlier_keeps_its_size_in_two_signals_only():
     derived = np.empty((signals.SIGNALS, 1))
     signals.derive(record(signals.SOURCE, unit=1.0, low=-3.0, high=3.0), np.array([1e6]), derived)
-    assert derived[:, 0].tolist() == [1e6, 1e6, 9, 9, 9, 9, 9]
+    assert derived[:, 0].tolist() == [1e6, 1e6, 9, 9, 9, 9]
 
 
 def test_only_a_gap_of_the_usual_length_holds_the_last_value():
@@ -120,50 +119,26 @@ def test_a_rhythm_reads_high_just_where_a_beat_is_missing():
     assert (1000 + np.flatnonzero(rhythm[1000:] > 2)).tolist() == [2400]
 
 
-def test_an_absence_is_a_beat_that_is_missing_but_not_one_that_is_early():
-    beats = np.delete(1.0 * (np.arange(3000) % 150 < 3), range(1700, 1705))
-    beats[2390:2400] = 0
-    absence = readings(members.ABSENCE, beats, 2, 1, history=1024, typical=0.01)
-    assert (1000 + np.flatnonzero(absence[1000:] > 2)).tolist() == [2395]
-
-
 def test_surprise_is_measured_against_earlier_block_maxima():
     values, block = noise(1010), 20
     judged = values.copy()
-    surprise.judge(record(surprise.YARDSTICK, skip=9, needed=1000, block=block, give=1.0), judged)
+    baseline.compare(record(baseline.BASELINE, skip=9, needed=1000, block=block, give=1.0), judged)
     tops = values[9:1009].reshape(-1, block).max(axis=1)
     spread = tops.max() - tops.mean() + tops.std() / 2
     assert np.isnan(judged[:1009]).all()
     assert judged[1009] == pytest.approx((values[1009] - tops.mean()) / spread, rel=0.01)
 
 
-def test_the_nearest_precedent_equals_brute_force():
-    earlier, pattern = np.split(noise(20 * (precedents.PRECEDENTS + 1)).astype("f4"), [-20])
-    earlier = earlier.reshape(20, -1)
-    expected = np.linalg.norm(earlier.T - pattern, axis=1).min()
-    assert precedents.nearest(earlier, pattern) == pytest.approx(expected)
-
-
-def test_outliers_raise_low_scores_but_never_hold_an_alert_open():
-    derived, before = np.tile(noise(3000), (signals.SIGNALS, 1)), np.linspace(0, 2, 3000)
-    derived[:, ::50] = 30
-    outlying, scores = np.empty(3000), before.copy()
-    usual = record(outliers.OUTLIERS, seen=1, deviation=1.0)
-    outliers.rank_outliers(usual, derived, np.zeros((2, 3000)), 0.0, outlying, scores)
-    assert outlying[:1200:50].min() > 0.99
-    assert np.median(outlying[:1200]) < 0.01
-    np.testing.assert_allclose(scores, before + np.maximum(RELEASE - before, 0) * outliers.FILLER * outlying)
-    np.testing.assert_array_equal(scores >= RELEASE, before >= RELEASE)
-
-
-@pytest.mark.parametrize("events", [3, 4, 9, 10, 40])
-def test_the_bar_follows_the_ranked_peaks_and_forgets_them(events):
-    peaks, state = 1.2 + abs(noise(events)) / 2, record(bar.BAR)
-
-    def after(surprises):
-        return [bar.height(state, value) for value in surprises][-1]
-
-    ranked = np.r_[0, np.sort(peaks)[::-1], np.zeros(bar.RECURRING)]
-    expected = max(1, min(ranked[bar.FEW], bar.CEILING), bar.MARGIN * ranked[bar.RECURRING])
-    assert after(np.pad(peaks[:, None], ((0, 0), (0, bar.EPOCH - 1))).ravel()) == pytest.approx(expected)
-    assert after(np.zeros(bar.EPOCH * bar.EPOCHS)) == 1
+def test_a_waveforms_features_are_the_surprises_their_fading_maxima_and_what_beats_the_records():
+    count, samples = waveform.MEMBERS, 2 * waveform.DELAY
+    surprises, state = noise(count * samples).reshape(count, -1), record(waveform.SURPRISES, records=1.5)
+    inputs = np.empty((samples, waveform.WAVEFORM_FEATURES), "f4")
+    for row in range(waveform.DELAY):
+        waveform.summarise(state, surprises, row, inputs[row])
+    now = surprises[:, : waveform.DELAY].clip(0)
+    fading = waveform.LINGER ** np.arange(waveform.DELAY)[::-1]
+    lingering, novel = (now * fading).max(axis=1), ((now - 1.5).clip(0) * fading).max(axis=1)
+    expected = [*4 * now[:, -1], *4 * lingering, *8 * novel, now[:, -1] @ now[:, -1], lingering @ lingering]
+    np.testing.assert_allclose(
+        inputs[waveform.DELAY - 1, : len(expected)], np.log2(np.add(expected, 1)), atol=0.09
+    )

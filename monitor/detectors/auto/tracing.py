@@ -1,0 +1,18 @@
+"""All that `auto` says about a chunk of one channel, with the scores spread back to their cause."""
+
+import numpy as np
+
+from monitor.alerts.notes import BAND, WIDTH
+from monitor.detectors.auto.kernel import NO_FEATURES, trace
+from monitor.detectors.auto.layout import has_members
+from monitor.detectors.auto.weights import Weights
+from monitor.detectors.base import Trace, spread_back
+from monitor.jit.arrays import Floats, Ints
+
+
+def traced(state: Floats, weights: Weights, values: Floats, times: Ints) -> Trace:
+    """Score the values, and advance the channel's state."""
+    scores, notes = np.empty(len(values)), np.zeros((len(values), WIDTH), np.int16)
+    bands = np.full((len(values), BAND), np.nan)
+    trace(state, weights[has_members(state)], values, times, scores, bands, notes, NO_FEATURES)
+    return Trace(scores, spread_back(scores, 1), bands[:, None], notes)
