@@ -35,7 +35,7 @@ EVENTS = {
     "restart": 0.05,
     "crash": 0.08,
     "damage_file": 0.015,
-    "damage_snapshots": 0.005,
+    "damage_snapshots": 0.012,
 }
 
 
@@ -236,7 +236,10 @@ class Simulation:
             assert [sample.index for sample in ordered] == list(range(len(ordered))), stream.name
             assert described["samples"] == described["scored"] == len(ordered), described
             if stream.left is None:
-                assert described["state"] == ("warming" if stream.warming else "scoring"), described
+                # A step of the clock can make a young stream expire, until it next sends.
+                assert described["state"] in (("warming", "expired") if stream.warming else ("scoring",)), (
+                    described
+                )
             elif self.now - stream.left > EXPIRED:
                 assert described["state"] == "expired", described
                 assert not self.service.in_memory(stream.name), stream.name
