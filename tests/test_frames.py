@@ -33,8 +33,8 @@ def test_a_result_keeps_the_index_and_the_names(pump):
 
 def test_a_sentence_is_in_the_zone_of_the_index(pump):
     [alert] = [a for a in monitor.score(pump["speed"]).alerts if a.fired == 1200]
-    assert alert.lower is None or " on a Wednesday at 05:" in alert.summary
-    assert alert.lower is None or alert.summary.endswith("CEST")
+    assert " on a Wednesday at 05:" in alert.summary
+    assert alert.summary.endswith("CEST")
 
 
 def test_to_frame_has_a_row_for_each_sample(pump):

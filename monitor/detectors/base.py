@@ -251,9 +251,6 @@ class Detector(ABC):
         single = is_row or (len(rows) == 1 and dimensions == (self.channels > 1))
         return rows, as_times(timestamps_of(values, timestamps), len(rows)), single
 
-    def _checked(self, values: ArrayLike) -> Floats:
-        return self._prepared(values, None)[0]
-
     def _is_named_row(self, values: Any) -> bool:
         """Whether the values are a dict of channels, or a Series that is a DataFrame's row."""
         if is_pandas(values) and values.ndim == 1:

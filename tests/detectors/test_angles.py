@@ -7,7 +7,7 @@ from examples.robust_z import RobustZ
 NOISE = np.random.default_rng(0).normal(size=3000)
 
 
-@pytest.mark.parametrize("detector", ["spc", "mlp", RobustZ])
+@pytest.mark.parametrize("detector", ["auto", "spc", "mlp", RobustZ])
 def test_a_wind_that_crosses_north_alerts_only_when_it_turns(detector):
     wind = 353 + 3 * NOISE.clip(-2, 2)
     wind[1200::300] = 360.5
