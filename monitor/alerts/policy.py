@@ -40,7 +40,7 @@ LONG, LONG_TIME = 100, 30 * MINUTE  # so does a small one, after so many flagged
 PAGE_TIME = 3 * MINUTE
 LATEST_PAGE = 5 * MINUTE  # or at this age of its alert, if most flagged samples were large
 PAGE_SAMPLES = 20  # or for so many samples, if there is no time or the detector may learn the fault sooner
-MOST_PAGE_SAMPLES = 180  # or for so many in any case: above 1 Hz, or while a clock stands still
+MOST_PAGE_SAMPLES = 30  # or for so many in any case: on a fast stream, a level is learned within minutes
 UNIT = 5  # the evidence of one sample
 FADED = 1 / 8  # of the peak: a score below this may be an echo
 

@@ -44,7 +44,7 @@ def shifted(samples):
 def test_a_large_departure_pages_within_five_minutes_or_three_samples(step):
     [alert] = find_alerts([2] * 400, 1, 1, shifted(400), every(step, 400).astype(np.int64))
     assert alert.paged == 2 or (alert.paged > 2 and alert.paged * step <= 300)
-    assert (alert.paged + 1) * step >= 180 or alert.paged == 179
+    assert (alert.paged + 1) * step >= 180 or alert.paged == 29
 
 
 @pytest.mark.parametrize("leap", [-(10**13), 10**13])

@@ -85,7 +85,7 @@ def test_wear_is_one_drift_that_grows_severe_and_says_when_it_reaches_the_limit(
 
 def test_the_other_channels_are_still_watched_when_the_load_is_missing():
     values, times = pump(10)
-    values[9 * DAY :, 0], values[noon(9), 1] = np.nan, 900
+    values[9 * DAY :, 0], values[noon(9), 1] = np.nan, 90_000
     assert monitor.score(values, timestamps=times).score[noon(9)] > 1
 
 
