@@ -118,19 +118,20 @@ def chains(count: int, seed: int) -> Iterator[tuple[bool, ...]]:
     """Two chains fail at once beside a healthy one, all in one job.
 
     For each of the two: whether its origin is first, and among the first three; and whether each fault has
-    one incident of its own. Incidents of severity `info` are not counted.
+    one incident of its own. Incidents of severity `info` do not count for that. Last, whether any incident
+    spans chains.
     """
     for number in range(count // 2):
         rng = np.random.default_rng([seed, number])
         (a, origin_a), (b, origin_b), (c, _) = (chain(rng, name, name != "c") for name in "abc")
         seconds = START + rng.choice([15, 60]) * np.arange(LENGTH)
         found = [each for each in incidents_of(a | b | c, seconds) if each["last_time"] >= seconds[ONSET]]
-        found = [each for each in found if each["severity"] != "info"]
         homes = [each["labels"].get("namespace") for each in found]
         for namespace, origin in (("a", origin_a), ("b", origin_b)):
             ranked = _services(found[homes.index(namespace)]) if namespace in homes else []
-            are_two = homes.count("a") == homes.count("b") == 1 and None not in homes
-            yield origin in ranked[:1], origin in ranked[:3], are_two
+            serious = [each["labels"].get("namespace") for each in found if each["severity"] != "info"]
+            are_two = serious.count("a") == serious.count("b") == 1 and None not in serious
+            yield origin in ranked[:1], origin in ranked[:3], are_two, None in homes
 
 
 def scale() -> None:
@@ -175,8 +176,9 @@ def main(shop: Path | None, count: int, seed: int, scaled: bool) -> None:
         )
         print(f", both {(single & first).sum()}")
     if count:
-        first, early, apart = np.mean([*chains(count, seed)], axis=0)
-        print(f"{count} chains: origin first {first:.0%}, in three {early:.0%}; two incidents {apart:.0%}")
+        first, early, apart, mixed = np.mean([*chains(count, seed)], axis=0)
+        print(f"{count} chains: origin first {first:.0%}, in three {early:.0%}", end="")
+        print(f"; two incidents {apart:.0%}, mixed in one {mixed:.0%}")
     if scaled:
         scale()
 

@@ -2,20 +2,21 @@
 
 In a narrow scope, such as a host, any two such alerts belong together. A wide one, such as a job with a
 thousand hosts, always has some alerts. It joins groups only in a burst that is well above its usual rate, and
-to which more than one or two of them contribute. Healthy streams raise `info` alerts now and then, so those
+to which more than one or two of them contribute. Healthy streams raise mild alerts now and then, so those
 make no burst by themselves.
 """
 
 import numpy as np
 
-from monitor.alerts.episode import INFO
 from monitor.detectors.times import SECOND
 from monitor.engine.rows import expand
+from monitor.incidents.cause import are_serious
 from monitor.incidents.changes import ends
 from monitor.incidents.scopes import WIDE, Scopes
 from monitor.jit.arrays import Flags, Ints, Records
 
 CLOSE = 300  # seconds between two alerts' beginnings
+SPREADING = 1800  # seconds for which a serious alert that lasts still takes in new ones
 NARROW = 2000  # the most streams of a narrow scope: a large host's
 SHARE = 0.02  # alerts in a burst, for each stream of its scope
 RISE = 3  # times the scope's rate of alerts before the burst,
@@ -51,8 +52,9 @@ def _widespread(bursts: Ints, groups: Ints, counted: Flags, sizes: Ints, apart: 
 
 def group(alerts: Records, streams: Ints, scopes: Scopes) -> Ints:
     """A number for each alert, the same for those of one incident. They come in order of stream and index."""
-    seconds, serious = alerts["fired_at"] // SECOND, alerts["severity"] > INFO
-    pause = seconds[1:] - ends(alerts, alerts["fired_at"].max())[:-1] // SECOND
+    seconds, serious = alerts["fired_at"] // SECOND, are_serious(alerts)
+    over = ends(alerts, alerts["fired_at"].max()) // SECOND
+    pause, lasting = seconds[1:] - over[:-1], serious * (over - seconds).clip(0, SPREADING)
     again = (streams[1:] == streams[:-1]) & (pause <= CLOSE) & (np.diff(seconds) >= -CLOSE)
     groups = np.cumsum(np.append(0, ~again))
     bounds = streams.searchsorted(np.arange(scopes.streams.max(initial=0) + 2))
@@ -69,7 +71,8 @@ def group(alerts: Records, streams: Ints, scopes: Scopes) -> Ints:
         narrow = (sizes <= NARROW) & (level == 0)
         kept = narrow if narrow.all() else narrow | _in_burst(moments, serious[members], sizes)
         members, moments, sizes, narrow = (column[kept] for column in (members, moments, sizes, narrow))
-        bursts = np.cumsum(np.diff(moments, prepend=moments[:1]) > CLOSE)
+        reach = np.maximum.accumulate(moments + CLOSE + lasting[members] * (level < WIDE))
+        bursts = np.cumsum(moments > np.roll(reach, 1))
         if not narrow.all():
             counted = serious[members] | (level < WIDE)
             kept = narrow | _widespread(bursts, groups[members], counted, sizes, 1 + (level >= WIDE))

@@ -113,6 +113,14 @@ def test_a_stream_that_alerts_again_soon_after_its_last_alert_ended_stays_in_its
     ]
 
 
+def test_a_fault_that_lasts_takes_in_its_hosts_alerts_for_half_an_hour(fleet):
+    idle, user, steal = fleet.add([cpu(0, mode) for mode in ("idle", "user", "steal")])
+    fleet.alert(idle, 0, lasting=None)
+    fleet.alert(user, 1500)
+    fleet.alert(steal, 2500)
+    assert fleet.groups() == [[idle, user], [steal]]
+
+
 def test_an_incident_lasts_until_the_values_are_back(fleet):
     fleet.add(["pump"])
     fleet.alert("pump", 0, away=True)
@@ -154,7 +162,7 @@ def test_mild_alerts_join_a_fault_nearby_but_make_no_incident_of_several_service
         ::2
     ]
     for name in names:
-        fleet.alert(name, 0, severity=INFO)
+        fleet.alert(name, 0, size=5, severity=INFO)
     assert len(fleet.groups()) == 4
     fleet.alert(names[3], 100, size=50)
     assert fleet.groups() == [names]
