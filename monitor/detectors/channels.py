@@ -19,7 +19,7 @@ def padded(state: Floats, size: int) -> Floats:
     return np.pad(state, (0, size - len(state)))
 
 
-def _joined(states: list[Floats], late: ArrayLike) -> Floats:
+def joined(states: list[Floats], late: ArrayLike) -> Floats:
     """A stream's state from those of its channels."""
     table, sizes = np.zeros((len(states), COLUMNS)), list(map(len, states))
     table[:, STOP] = table.size + np.cumsum(sizes)
@@ -31,7 +31,7 @@ def repacked(state: Floats, channels: int, convert: Callable[[Floats, bool], Flo
     """A stream's state with `convert(own, late)` for each channel's own. What follows those is kept."""
     table = state[: channels * COLUMNS].reshape(-1, COLUMNS).astype(int)
     states = [convert(state[start:stop], bool(late)) for start, stop, late in table]
-    return np.append(_joined(states, table[:, LATE]), state[table[-1, STOP] :])
+    return np.append(joined(states, table[:, LATE]), state[table[-1, STOP] :])
 
 
 class ChannelDetector(Detector):
@@ -57,7 +57,7 @@ class ChannelDetector(Detector):
             moments(column, self.late_sigmas, self.sign) if is_late else self._learn_channel(column, times)
             for column, is_late in zip(np.ascontiguousarray(warmup.T), late, strict=True)
         ]
-        return _joined(states, late)
+        return joined(states, late)
 
     def _migrate_channel(self, state: Floats) -> Floats:
         """One channel's state from one of format 2."""

@@ -19,10 +19,11 @@ from monitor.detectors.welford import welford
 from monitor.jit.arrays import Floats, Ints, Notes
 from monitor.jit.compiler import kernel
 from monitor.jit.indirect import address_of, call, entry_of
-from monitor.jit.memory import floats_at, scratch, view
+from monitor.jit.memory import floats_at, prefetch, scratch, view
 
 START, STOP, LATE, COLUMNS = range(4)
 BLOCK = 256  # rows that one channel scores before the next has its turn
+AHEAD, HOT = 3, 256  # so many jobs ahead, the first elements of a state are fetched: every sample needs those
 _RANKS, _BANDS, _NOTES = BLOCK * BLAMED, BLOCK * BAND, BLOCK * WIDTH
 
 
@@ -120,6 +121,8 @@ def _streams(
     column = view(values, 0, np.float64, len(values))
     column_bands = view(bands, 0, np.float64, (len(bands), BAND))
     for job in range(len(jobs)):
+        if job + AHEAD < len(jobs):
+            prefetch(jobs[job + AHEAD, 0], min(jobs[job + AHEAD, 1], HOT))
         state, start, stop = unpack(jobs, job)
         if values.shape[1] == 1:
             rows, state = slice(start, stop), _channel_state(state, 0)

@@ -4,6 +4,7 @@ import ctypes
 from typing import Any
 
 import numpy as np
+from llvmlite import ir
 from numba import types
 from numba.core import cgutils
 from numba.extending import intrinsic
@@ -38,6 +39,25 @@ def _array(_context: Any, pointer: Any, shape: Any) -> Any:
     """`numba.carray`, which kernels that count no references (`_nrt=False`) cannot call."""
     dimensions = len(shape) if isinstance(shape, types.BaseTuple) else 1
     return types.Array(pointer.dtype, dimensions, "C")(pointer, shape), np_cfarray
+
+
+@intrinsic
+def _prefetch(_context: Any, address: Any) -> Any:
+    def generate(_context: Any, builder: Any, _signature: Any, arguments: Any) -> None:
+        kind = ir.FunctionType(ir.VoidType(), [cgutils.voidptr_t, *[cgutils.int32_t] * 3])
+        function = cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0")
+        how = map(cgutils.int32_t, (1, 3, 1))  # for writing, into every level, data
+        builder.call(function, [builder.inttoptr(arguments[0], cgutils.voidptr_t), *how])
+
+    return types.none(address), generate
+
+
+@twin(lambda address, size: None)
+@kernel(inline="always")
+def prefetch(address: int, size: int) -> None:
+    """Start to bring the array at an address into the cache."""
+    for offset in range(0, 8 * size + 56, 64):
+        _prefetch(address + offset)
 
 
 @twin(lambda address, size: np.frombuffer((ctypes.c_double * size).from_address(int(address))))

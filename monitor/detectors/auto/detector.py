@@ -2,9 +2,10 @@
 
 from typing import ClassVar
 
+import numpy as np
 from numpy.typing import ArrayLike
 
-from monitor.detectors.auto import ensemble
+from monitor.detectors.auto import constant, ensemble
 from monitor.detectors.auto.calendar import SLOTS
 from monitor.detectors.auto.fitting import fit
 from monitor.detectors.auto.layout import metric_size
@@ -13,8 +14,9 @@ from monitor.detectors.auto.routine import PERIODS
 from monitor.detectors.auto.tracing import traced
 from monitor.detectors.auto.weights import TRAINED, Weights
 from monitor.detectors.base import Direction, Trace
-from monitor.detectors.channels import ChannelDetector
+from monitor.detectors.channels import ChannelDetector, joined
 from monitor.detectors.channels_kernel import COLUMNS
+from monitor.detectors.driver import run
 from monitor.detectors.times import NO_TIMES
 from monitor.jit.arrays import Floats, Ints
 
@@ -50,10 +52,24 @@ class Auto(ChannelDetector):
         if self.channels != 1 or self.wraps_at:
             return super().trace(values, timestamps)
         rows, times, _ = self._prepared(values, timestamps)
+        self._adopt(self.grown(self.state), 1)
         return traced(self.state[COLUMNS:], self.weights, rows[:, 0], times)
 
     def _channel_size(self) -> int:
         return metric_size(SLOTS, PERIODS) + ensemble.state_size(self.history)
+
+    def _learn(self, warmup: Floats, times: Ints) -> Floats:
+        alone = warmup.shape[1] == 1 and not self.wraps_at
+        small = constant.of_warmup(warmup[:, 0], times) if alone else None
+        return super()._learn(warmup, times) if small is None else joined([small], [False])
+
+    def grown(self, state: Floats) -> Floats:
+        if len(state) != COLUMNS + constant.SIZE:
+            return state
+        values, times, since = constant.history(state[COLUMNS:])
+        state = super()._learn(values[:, None], times)
+        run(self.kernel, state, np.full((since, 1), values[0]))
+        return state
 
     def _learn_channel(self, warmup: Floats, times: Ints) -> Floats:
         return fit(warmup, times, self.sign, self.history)

@@ -5,6 +5,8 @@ from typing import NamedTuple
 
 import numpy as np
 
+from monitor.detectors.auto.constant import SIZE as CONSTANT_SIZE
+from monitor.detectors.auto.constant import update as update_constant
 from monitor.detectors.auto.kernel import trace
 from monitor.detectors.auto.layout import has_members
 from monitor.jit.arrays import Floats, Ints, Notes, Singles
@@ -33,5 +35,8 @@ with np.load(FILE) as _archive:
 @kernel(_nrt=False)
 def update(state: Floats, values: Floats, times: Ints, scores: Floats, bands: Floats, notes: Notes) -> None:
     """Score one channel's values."""
+    if len(state) == CONSTANT_SIZE:
+        update_constant(state, values, scores, bands)
+        return
     weights = FOR_WAVEFORMS if has_members(state) else FOR_METRICS
     trace(state, weights, values, times, scores, bands, notes, view(state, 0, np.float32, (0, 0)))
