@@ -1,7 +1,8 @@
 """`matrix_profile` and `auto` on one channel, through the library, on a simulated sensor."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from functools import partial
+from itertools import count
 
 import numpy as np
 import stumpy
@@ -10,9 +11,8 @@ from river.anomaly import HalfSpaceTrees
 import monitor
 from benchmarks.jobs import TRAIN, in_one_chunk, multiply_adds, one_by_one, sensors
 from benchmarks.timing import Row, rates
-from monitor.detectors.auto import detector as auto
-from monitor.detectors.auto import ensemble
 from monitor.detectors.matrix_profile import detector as matrix_profile
+from monitor.jit.arrays import Floats
 
 WINDOW = 64
 BOUND = "multiply-adds"
@@ -39,23 +39,41 @@ def _matrix_profile() -> Iterator[Row]:
 
 
 def _auto() -> Iterator[Row]:
-    values = sensors(50_000)
-    detector = monitor.detector("auto").fit(values[:TRAIN])
-    trees = HalfSpaceTrees(seed=0)
+    trees, peer = HalfSpaceTrees(seed=0), "river HalfSpaceTrees"
 
     def river(sample: dict[str, float]) -> None:
         trees.score_one(sample)
         trees.learn_one(sample)
 
-    lags = sum(member.share * auto.HISTORY / member.stride for member in ensemble.MEMBERS)
-    ours, single, fits, theirs, limit = rates(
-        in_one_chunk(detector, values),
-        one_by_one(detector.update, values[:20_000].tolist()),
-        (partial(monitor.detector("auto").fit, values[:TRAIN]), 1),
-        one_by_one(river, [{"value": value} for value in np.clip(values[:5000] / 3 + 0.5, 0, 1).tolist()]),
-        multiply_adds(round(3 * lags)),
-    )
-    peer = "river HalfSpaceTrees"
-    yield Row("auto in chunks", peer, "samples/s", ours, theirs, 3, BOUND, limit)
-    yield Row("auto, one sample a call", peer, "samples/s", single, theirs, 3, BOUND, limit)
-    yield Row("auto, fitting the default warm-up", "0.1 s", "fits/s", fits, 10, 1, BOUND, limit / TRAIN)
+    minutes = np.arange(100_000)
+    traffic = np.sin(minutes * 2 * np.pi / 1440) + np.random.default_rng(0).normal(0, 0.1, len(minutes))
+    seconds = 1.7e9 + 60.0 * minutes
+    for kind, values, times, targets in (
+        ("a metric", traffic, seconds, (30, 8)),
+        ("a waveform", sensors(50_000), None, (3, 3)),
+    ):
+        warmup = values[:TRAIN], None if times is None else times[:TRAIN]
+        chunked, single = (monitor.detector("auto").fit(*warmup) for _ in range(2))
+        ours, one, fits, theirs = rates(
+            (partial(_go_on, chunked.update, values, times, count()), len(values)),
+            (partial(_go_on, partial(_each, single.update), values[:20_000], times, count()), 20_000),
+            (partial(monitor.detector("auto").fit, *warmup), 1),
+            one_by_one(
+                river, [{"value": value} for value in np.clip(values[:5000] / 3 + 0.5, 0, 1).tolist()]
+            ),
+        )
+        yield Row(f"auto on {kind}, in chunks", peer, "samples/s", ours, theirs, targets[0])
+        yield Row(f"auto on {kind}, one sample a call", peer, "samples/s", one, theirs, targets[1])
+        yield Row(f"auto on {kind}, fitting the default warm-up", "0.1 s", "fits/s", fits, 10, 1)
+
+
+def _go_on(
+    update: Callable[..., object], values: Floats, seconds: Floats | None, rounds: Iterator[int]
+) -> None:
+    """Each round comes after the last in time."""
+    later = 60 * (TRAIN + next(rounds) * len(values))
+    update(values, None if seconds is None else seconds[: len(values)] + later)
+
+
+def _each(update: Callable[..., float], values: Floats, seconds: Floats | None) -> list[float]:
+    return list(map(update, values.tolist(), *([] if seconds is None else [seconds.tolist()])))

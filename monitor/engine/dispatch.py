@@ -180,7 +180,7 @@ def judge(
         if stop - start == 1 and scores[start] < stream.threshold and calm:
             continue
         low, high = (stream.min, stream.max) if stream.limited else (-math.inf, math.inf)
-        policy = Policy(stream.threshold, np.int64(stream.debounce), stream.timed, low, high)
+        policy = Policy(stream.threshold, int(stream.debounce), stream.timed, low, high)
         stream.alerts -= episode.open
         count = advance(
             episodes,

@@ -26,7 +26,7 @@ def stable_order(numbers: Numbers | Ints) -> Ints:
 
 def expand(starts: Ints | Numbers, counts: Ints | Numbers) -> Ints:
     """The ranges `start` up to `start + count`, one after another."""
-    return np.arange(counts.sum()) + np.repeat(starts - (np.cumsum(counts) - counts), counts)
+    return np.arange(counts.sum()) + np.repeat(starts - (counts.cumsum(dtype=np.int64) - counts), counts)
 
 
 def with_fields(table: Records, dtype: np.dtype) -> Records:

@@ -70,7 +70,11 @@ class Settings(Struct, frozen=True, gc=False, cache_hash=True):
     wraps_at: float | None = None
 
     def new_detector(self) -> Detector:
-        options = {"direction": self.direction, "history": self.history, "wraps_at": self.wraps_at}
+        options: dict[str, Any] = {
+            "direction": self.direction,
+            "history": self.history,
+            "wraps_at": self.wraps_at,
+        }
         if taken := sorted(dict(self.options).keys() & {"name", *options}):
             raise ValueError(f"{taken[0]} is no option of a detector: set it beside `options`")
         return detector(self.detector, **options | dict(self.options))

@@ -87,4 +87,5 @@ def notification(change: Change, last: Notification | None, dashboard: str, now:
     else:
         fields["end_time"] = now
     url = f"{dashboard.rstrip('/')}/?incident={change.id}"
-    return Notification(**fields | {"event": change.event, "id": change.id, "url": url, "time": now})
+    fields |= {"event": change.event, "id": change.id, "url": url, "time": now}
+    return Notification(**fields)

@@ -144,7 +144,7 @@ class Outbox:
         if entries:
             await self._host.write(
                 {
-                    self._prefix + id_: entry and msgspec.msgpack.encode(entry)
+                    self._prefix + id_: msgspec.msgpack.encode(entry) if entry else None
                     for id_, entry in entries.items()
                 }
             )

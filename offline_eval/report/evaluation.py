@@ -116,7 +116,9 @@ def evaluate(series: Series, setup: Setup | None = None) -> Report:
     scores = np.where(stops, np.nan, scores)
     shared = ("policy", "debounce", "default", "current", "budget", "lead", "normal")
     options = {name: getattr(setup, name) for name in shared}
-    calibrated = partial(calibrate, labels=labels, timestamps=series.timestamps, **options)
+    calibrated: Callable[..., Calibration] = partial(
+        calibrate, labels=labels, timestamps=series.timestamps, **options
+    )
     calibration = calibrated(scores)
     scored = ~np.isnan(scores)
     measurable = 0 < labels[scored].mean() < 1

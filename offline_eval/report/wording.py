@@ -79,6 +79,7 @@ def catch(fault: Caught, interval: float | None) -> str:
     """
     if fault.delay is None:
         return "not caught"
-    size = {None: "caught", 1: "as large as the noise"}.get(fault.size) or f"{fault.size:g} times the noise"
+    named: dict[float | None, str] = {None: "caught", 1: "as large as the noise"}
+    size = named.get(fault.size) or f"{fault.size:g} times the noise"
     size = f"{amount(fault.amount)} ({size})" if fault.amount else size
     return f"{size}, {f'after {length(fault.delay, interval)}' if fault.delay else 'at once'}"

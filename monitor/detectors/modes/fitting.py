@@ -46,7 +46,7 @@ def _standardised(values: Floats) -> tuple[Floats, Floats, Floats, Flags]:
         clean[np.abs(clean - np.nanmean(clean, 0)) > OUTLIER * np.nanstd(clean, 0) + 1 / LARGEST] = np.nan
     center, unit = np.nanmean(clean, 0), np.nanstd(clean, 0)
     unit[(np.nanmax(clean, 0) == np.nanmin(clean, 0)) | (unit == 0)] = np.nan
-    return np.nan_to_num((clean - center) / unit), center, unit, ~np.isnan(clean[:, unit > 0]).any(1)
+    return np.nan_to_num((clean - center) / unit), center, unit, np.isnan(clean[:, unit > 0]).sum(1) == 0
 
 
 def fit(state: Floats, channels: int) -> None:
