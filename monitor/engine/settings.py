@@ -77,7 +77,8 @@ class Settings(Struct, frozen=True, gc=False, cache_hash=True):
         }
         if taken := sorted(dict(self.options).keys() & {"name", *options}):
             raise ValueError(f"{taken[0]} is no option of a detector: set it beside `options`")
-        return detector(self.detector, **options | dict(self.options))
+        options.update(self.options)
+        return detector(self.detector, **options)
 
     def learns_like(self, other: "Settings") -> bool:
         """Whether what was learned under these settings holds under the others."""
