@@ -149,7 +149,7 @@ def _weigh(episode: Any, departs: bool, interval: int, timed: bool) -> int:
     in_time = episode.evidence >= FEW * UNIT and episode.held + interval >= PAGE_TIME
     # On a noisy stream a score may grow for a while, or dip.
     mostly = episode.above >= FEW and 2 * episode.far > episode.above and episode.evidence > UNIT
-    in_time |= mostly and episode.lasted + 2 * interval >= LATEST_PAGE
+    in_time |= timed and mostly and (episode.lasted + 2 * interval >= LATEST_PAGE or episode.above >= enough)
     return CRITICAL if in_time or episode.evidence >= enough * UNIT else WARNING
 
 
