@@ -1,5 +1,7 @@
 """The alerts in the scorer's table: scores move them on, and the end of a generation closes them."""
 
+import threading
+
 import numpy as np
 
 from monitor.alerts.episode import EPISODE
@@ -15,6 +17,15 @@ from monitor.jit.arrays import Ints, Notes, Records
 COLUMNS = dict.fromkeys(("episodes", "away", "latest", "critical"), EPISODE)
 
 
+class _Reused(threading.local):
+    """Room for the most alerts that a step could have. Little is touched, but mapping it is slow."""
+
+    changed = np.empty(0, EPISODE)
+
+
+_reused = _Reused()
+
+
 def _changed(table: StreamTable, streams: Numbers, episodes: Records) -> list[Alerts]:
     if not len(streams):
         return []
@@ -24,8 +35,9 @@ def _changed(table: StreamTable, streams: Numbers, episodes: Records) -> list[Al
 
 def judge(table: StreamTable, rows: Rows, jobs: Ints, notes: Notes) -> list[Alerts]:
     """The alerts that these jobs' scores open, prolong or close."""
-    most = 2 * room.py_func(rows.size) + 3 * len(jobs)
-    changed, owners = np.empty(most, EPISODE), np.empty(most, np.int32)
+    if len(_reused.changed) < (most := 2 * room.py_func(rows.size) + 3 * len(jobs)):
+        _reused.changed = np.empty(most, EPISODE)
+    changed, owners = _reused.changed, np.empty(most, np.int32)
     tables = table["progress"], table["episodes"], table["away"], table.slot_of
     columns = rows.streams, rows.indices, rows.times, rows.values, rows.scores, rows.bands
     count = dispatch.judge(*tables, jobs, *columns, notes, changed, owners)

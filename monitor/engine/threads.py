@@ -11,8 +11,8 @@ from monitor.engine.rows import Numbers, stable_order
 from monitor.jit.arrays import Ints
 
 CORES = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-# A job's work is its rows times the size of its state. This much takes about as long as waking a thread does.
-LEAST_WORK = 1 << 20
+# A job's work is its rows times the size of its state. Less is not worth waking a thread for.
+LEAST_WORK = 1 << 22
 
 _POOL = ThreadPoolExecutor(max(CORES - 1, 1), "score")
 

@@ -18,7 +18,8 @@ from monitor.shard.shard import Shard
 log = logging.getLogger(__name__)
 
 INTERVAL = 0.25  # seconds between looks for new alerts, at least
-REST = 15  # times as long as grouping them took, so that a storm of alerts does not slow the scoring
+# So that a storm of alerts does not slow the scoring, it rests 30 times as long as a look took, up to 5 s.
+REST, LONGEST_REST = 30, 5.0
 MOST_MUTES = 1000
 
 
@@ -49,31 +50,30 @@ class Tracker:
 
     async def run(self) -> None:
         while True:
+            began = time.monotonic()
             try:
-                took = await self.refresh()
+                await self.refresh()
             except Exception:  # scoring goes on whatever happens here
                 log.exception("grouping alerts into incidents failed")
-                took = 1.0
-            await asyncio.sleep(max(INTERVAL, REST * took))
+                await asyncio.sleep(LONGEST_REST)
+            await asyncio.sleep(min(max(INTERVAL, REST * (time.monotonic() - began)), LONGEST_REST))
 
-    async def refresh(self) -> float:
-        """Catch up with the partitions that answer. Returns the seconds of CPU time that grouping took."""
+    async def refresh(self) -> None:
+        """Catch up with the partitions that answer."""
         async with self._refreshing:
             cursors = {number: self._book.cursor(number) for number in range(self._service.partitions)}
             replies = await self._ask(Question(cursors), patient=False)
-            took = await asyncio.to_thread(self._group, replies)
+            await asyncio.to_thread(self._group, replies)
             self.complete = len(replies) == len(cursors)
-            return took
 
-    def _group(self, replies: list[Reply]) -> float:
-        began, mutes = time.thread_time(), self.mutes
+    def _group(self, replies: list[Reply]) -> None:
+        mutes = self.mutes
         changed = [reply.changes and self._book.take(reply.partition, reply.changes) for reply in replies]
         for reply in replies:
             if reply.partition == HOME:
                 mutes = [msgspec.msgpack.decode(data, type=Mute) for data in reply.mutes]
         if any(changed) or mutes != self.mutes:
             self.incidents, self.mutes = self._book.incidents(mutes), mutes
-        return time.thread_time() - began
 
     async def add_mute(self, mute: Mute) -> Mute:
         """Returns it with its id. At the limit, the one that ended first makes room if it has ended."""
