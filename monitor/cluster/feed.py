@@ -14,6 +14,7 @@ from monitor.cluster.messages import end_of, offset_of
 log = logging.getLogger(__name__)
 
 AT_ONCE = 2000  # messages
+COPIED = 64  # messages taken from the client at a time, since each is copied and may be large
 PORTION = 1 << 19  # bytes, and one message more
 FETCHING = {
     "queued.max.messages.kbytes": 4096,
@@ -56,9 +57,13 @@ class Feed:
     def portion(self, stop: float = math.inf) -> list[Message]:
         """The next messages before the offset `stop`, or none after a short wait."""
         if not self._fetched and (first := self._consumer.poll(0.25)) is not None:
-            self._fetched += [first, *self._consumer.consume(AT_ONCE, 0)]
+            self._fetched.append(first)
         idle, messages, size = not self._fetched, [], 0
-        while self._fetched and size < PORTION:
+        while not idle and size < PORTION and len(messages) < AT_ONCE:
+            if not self._fetched:
+                self._fetched += self._consumer.consume(COPIED, 0)
+            if not self._fetched:
+                break
             message = self._fetched.popleft()
             if error := message.error():
                 self._mend(error, message)
