@@ -9,8 +9,9 @@ import numpy as np
 from numba.core import event
 
 from monitor.alerts.episode import EPISODE
-from monitor.detectors import DETECTORS
+from monitor.detectors import DEFAULT, DETECTORS
 from monitor.detectors.base import Detector
+from monitor.detectors.warmup import TRAIN
 from monitor.engine.admission import admit
 from monitor.engine.batch import Batch, Run
 from monitor.engine.catalog import Catalog
@@ -54,6 +55,7 @@ def precompile() -> None:
         json_samples.decode("stream", b'{"values": [1], "timestamps": [1]}')
         RemoteWrite().decode(b"\0")  # an empty request
         _score_streams()
+        _fit_moving_streams()
 
 
 def _score_streams() -> None:
@@ -73,6 +75,13 @@ def _score_streams() -> None:
             scorer.install(
                 [Fitted(fit.stream.number, fit.stream.settings.new_detector().fit(values[:-1]).state)]
             )
+
+
+def _fit_moving_streams() -> None:
+    """The default detector does far less for a constant than once it moves, or for noise or a waveform."""
+    steps = np.arange(TRAIN)
+    for warmup in (np.zeros(TRAIN), np.random.default_rng(0).normal(size=TRAIN), np.sin(steps / 5)):
+        DETECTORS[DEFAULT]().fit(warmup, steps).update(steps, TRAIN + steps)
 
 
 def _constant(kind: type[Detector], channels: int) -> Floats:

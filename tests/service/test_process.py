@@ -157,6 +157,7 @@ def test_rules_set_streams_up_and_a_bad_reload_keeps_them(tmp_path):
     with Served(tmp_path, "--detector", "spc", config=config) as service:
         assert service.post("go_threads", [1]).json() == {
             "accepted": 0,
+            "late": 0,
             "skipped": 1,
             "samples": 0,
             "ignored": True,
