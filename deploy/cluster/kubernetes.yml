@@ -46,7 +46,7 @@ spec:
             matchLabels: { app: sigmawatch }
       containers:
         - name: sigmawatch
-          image: registry.example.com/sigmawatch:0.1.0 # built from deploy/Dockerfile
+          image: registry.example.com/sigmawatch:0.2.0 # built from deploy/Dockerfile
           ports:
             - { name: http, containerPort: 8750 }
           env:
