@@ -26,7 +26,7 @@ KINDS = {
     "scale": 3,
     "night": 3,
     "ramp": 3,
-    "replay": 3,
+    "replay": 4,
     "hold": 1,
     "freeze": 2,
     "noise": 1,
@@ -160,8 +160,7 @@ def _taught(healthy: Healthy, fault: Fault, inputs: np.ndarray, rng: Generator) 
         weight = (
             min(large.sum(), 12)
             / 3
-            * min(seen.max() / 4, 1)
-            * (2 if fault.kind in ("night", "replay", "hold") else 1)
+            * (3 if fault.kind in ("night", "replay", "hold") else min(seen.max() / 3, 1))
         )
         yield singles(inputs, large, PAGE, weight, 24, rng)
     yield singles(

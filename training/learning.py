@@ -14,7 +14,7 @@ from training.examples import PAGE, QUIET, Examples
 from training.recording import GRAIN
 
 MARGIN = 2.0  # the log-odds by which a page must be surer than an alert
-ROUNDS, DRAWS, BATCH = 5, 400_000, 512
+ROUNDS, BATCH = 5, 512
 MIDDLE = 1.5  # of the inputs; centred ones are learned faster
 RATE, DECAY, JITTER = 3e-3, 0.05, 0.1
 
@@ -48,12 +48,12 @@ def log_odds(layers: Layers, inputs: NDArray[np.uint8]) -> Floats:
     return np.concatenate([_activations(layers, _scaled(block))[-1][:, 0] for block in blocks])
 
 
-def _draw(examples: Examples, odds: Floats, rng: Generator) -> tuple[Ints, Ints, Floats]:
+def _draw(examples: Examples, odds: Floats, draws: int, rng: Generator) -> tuple[Ints, Ints, Floats]:
     """Bags, the badly judged ones more often; a few high samples of each; and weights that undo that bias."""
     starts, rows = np.cumsum(examples.sizes) - examples.sizes, np.arange(len(odds), dtype=np.int32)
     need = np.where(examples.goals == QUIET, expit(np.maximum.reduceat(odds, starts)) ** 0.5 + 0.005, 0.5)
     chances = examples.weights * need
-    chosen, candidates = rng.choice(len(starts), DRAWS, p=chances / chances.sum()), []
+    chosen, candidates = rng.choice(len(starts), draws, p=chances / chances.sum()), []
     for noise in (0.5, 3, 8):
         blurred = odds + np.float32(noise) * rng.random(len(odds), np.float32)
         highest = np.repeat(np.maximum.reduceat(blurred, starts), examples.sizes)
@@ -72,20 +72,20 @@ def _gradients(layers: Layers, inputs: Singles, goals: Ints, weights: Floats) ->
     return gradients
 
 
-def fit(layers: Layers, examples: Examples, rng: Generator) -> Layers:
+def fit(layers: Layers, examples: Examples, draws: int, rng: Generator) -> Layers:
     """Train a copy of the layers. Each round judges all the examples anew, and learns from a draw of them."""
     layers = [layer.copy() for layer in layers]
     means, squares = ([np.zeros_like(layer) for layer in layers] for _ in range(2))
     jitter = rng.normal(0, JITTER, (2**14, examples.inputs.shape[1])).astype(np.float32)
-    step, steps = 0, ROUNDS * (DRAWS // BATCH)
+    step, steps = 0, ROUNDS * (draws // BATCH)
     for turn in range(ROUNDS):
         odds = (
             log_odds(layers, examples.inputs)
             if turn
             else examples.inputs[:, :48].mean(axis=1, dtype=np.float32) / 4 - 8
         )
-        chosen, rows, weights = _draw(examples, odds, rng)
-        for batch in np.array_split(np.arange(DRAWS), DRAWS // BATCH):
+        chosen, rows, weights = _draw(examples, odds, draws, rng)
+        for batch in np.array_split(np.arange(draws), draws // BATCH):
             inputs = _scaled(examples.inputs[rows[batch].ravel()])
             highest = _activations(layers, inputs)[-1].reshape(len(batch), -1).argmax(axis=1)
             inputs = inputs[rows.shape[1] * np.arange(len(batch)) + highest]

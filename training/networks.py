@@ -23,18 +23,25 @@ class Recipe(NamedTuple):
 
     inputs: int
     shares: dict[str, float]  # the weight of each kind of lesson
+    draws: int  # examples in each round of training
     bar: float  # the log-odds that score 1,
     slope: float  # and how many more score 2
     shortcut: tuple[int, float] = (0, 0.0)  # an input that is added to the log-odds, and its weight
 
 
-_LABELS = {"WSD": 1, "NAB": 3, "TSB-AD": 0.3, "healthy": 0.2, "spikes": 0.3, "recoveries": 0.3}
+_METRICS = {"AIOps": 1, "WSD": 1, "NAB": 3, "TSB-AD": 0.3, "healthy": 0.3, "spikes": 0.3, "recoveries": 0.3}
+_WAVEFORMS = {kind: share / 7 for kind, share in _METRICS.items()} | {
+    "UCR": 3,
+    "TSB-AD": 0.3,
+    "distortions": 0.3,
+}
+_WAVEFORMS["healthy"] = 0.15
 _FAULTS = {"normal": 1, "healthy": 1.5, "faults": 1, "recoveries": 1}
 RECIPES = (  # for metrics and for waveforms: what people label, then departures that hold
-    Recipe(FEATURES, _LABELS | {"AIOps": 1}, 0.0, 4.0, (2 * TRACKED + 1, 0.5)),
-    Recipe(FEATURES, _FAULTS, 1.5, 1.0),
-    Recipe(INPUTS, _LABELS | {"UCR": 3, "distortions": 0.3}, 7.0, 3.0, (FEATURES + 3 * MEMBERS + 1, 2.0)),
-    Recipe(INPUTS, _FAULTS | {"normal": 3}, 2.5, 1.0),
+    Recipe(FEATURES, _METRICS, 400_000, 0.0, 4.0, (2 * TRACKED + 1, 0.5)),
+    Recipe(FEATURES, _FAULTS, 500_000, 2.0, 1.0),
+    Recipe(INPUTS, _WAVEFORMS, 120_000, 9.3, 4.0, (FEATURES + 3 * MEMBERS + 1, 2.5)),
+    Recipe(INPUTS, _FAULTS | {"normal": 3}, 300_000, 3.5, 1.0),
 )
 
 
@@ -56,7 +63,7 @@ def learned(recipe: Recipe, lessons: list[Lesson], seed: int) -> Layers:
         share = np.where(examples.goals == QUIET, quiet, share)
         if np.any(share) and examples.inputs.shape[1] >= recipe.inputs:
             parts.append(examples._replace(weights=share * examples.weights))
-    return fit(initial(recipe.inputs, rng), joined(parts, recipe.inputs), rng)
+    return fit(initial(recipe.inputs, rng), joined(parts, recipe.inputs), recipe.draws, rng)
 
 
 def pack(recipe: Recipe, layers: Layers) -> Singles:

@@ -6,12 +6,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 from monitor.alerts.notes import BAND
+from monitor.detectors.auto.detector import HISTORY, Auto
 from monitor.detectors.auto.features import FEATURES
-from monitor.detectors.auto.joint import JointAuto
+from monitor.detectors.auto.fitting import fit
 from monitor.detectors.auto.kernel import INPUTS, NO_FEATURES, NO_WEIGHTS, trace
 from monitor.detectors.auto.layout import HEADER, has_members
-from monitor.detectors.channels_kernel import COLUMNS
 from monitor.detectors.driver import NO_NOTES
+from monitor.detectors.error_codes import without_error_codes
 from monitor.jit.arrays import Floats, Ints
 from training.streams import Stream
 
@@ -28,8 +29,8 @@ class Recording(NamedTuple):
 
 def fitted(stream: Stream) -> Floats:
     """The channel's state after the stream's warm-up."""
-    times = stream.times[: stream.train].view("datetime64[ns]") if len(stream.times) else None
-    return JointAuto().fit(stream.values[: stream.train], times).state[COLUMNS:]
+    warmup = without_error_codes(stream.values[: stream.train, None], Auto.min_warmup)[:, 0]
+    return fit(warmup, stream.times[: stream.train], 0.0, HISTORY)
 
 
 def pace(state: Floats) -> tuple[float, float]:

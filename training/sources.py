@@ -10,7 +10,7 @@ import numpy as np
 from scipy.ndimage import maximum_filter1d
 
 from monitor.detectors.auto.kernel import INPUTS
-from monitor.detectors.times import NO_TIMES
+from monitor.detectors.times import NO_TIMES, SECOND
 from monitor.jit.arrays import Floats
 from offline_eval import Series, event_ranges
 from offline_eval.readers import find
@@ -21,7 +21,8 @@ from training.recording import Recording, fitted, record
 from training.streams import Stream, simulate
 
 ARCHIVES = ("metrics.zip", "nab.zip", "ucr.zip", "tsb-ad-u.zip")
-ROUTINE = 5  # the weight of a stream with a routine, whose few runs are easily taken for faults
+TIMED = 0.3  # the share of UCR that is given times
+ROUTINE = 3  # the weight of a stream with a routine, whose few runs are easily taken for faults
 # The samples around a label in which an alert counts as right.
 NEAR = {"AIOps": 10, "WSD": 10, "NAB": 0, "UCR": 100, "TSB-AD": 10}
 # TSB-AD holds parts of the other data sets. They are judged, but never trained on.
@@ -72,6 +73,8 @@ def from_labels(series: Series, seed: int) -> Iterator[Lesson]:
     if family(series) in COPIES:
         return
     rng, stream = np.random.default_rng([seed, zlib.crc32(series.name.encode())]), as_stream(series)
+    if series.dataset == "UCR" and rng.random() < TIMED:  # or waveforms with times would be strange to it
+        stream.times = rng.choice([1, 10, 15, 60]) * SECOND * np.arange(len(series))
     state, recording = recorded(stream)
     inputs, labels, near = recording.inputs, series.labels[stream.train :], NEAR[series.dataset]
     around = maximum_filter1d(labels, 2 * near + 1)
@@ -99,4 +102,6 @@ def from_simulation(number: int, seed: int) -> Iterator[Lesson]:
     weight = min(1, 20_000 / len(clean)) * (ROUTINE if stream.settled else 1)
     lessons = [("healthy", normal(recording.inputs, clean, weight, rng, 150))]
     lessons += injected(stream, state, recording, clean, int(np.clip(len(clean) / 500, 10, 24)), rng)
+    if stream.is_cycle and recording.inputs.shape[1] == INPUTS:
+        lessons += [("distortions", part) for part in distorted(stream, state, clean, 10, rng)]
     yield from _gathered(lessons, "simulated", "simulated")

@@ -25,6 +25,7 @@ class Stream:
     train: int
     idle: Floats | None = None
     on_change: bool = False
+    is_cycle: bool = False
     settled: int = 0  # until this sample, a routine may pass for a fault
 
 
@@ -105,9 +106,14 @@ class World:
 
     def uptime(self, shortest: float, longest: float) -> Floats:
         """The time since the last of irregular restarts, in their longest interval."""
-        starts = np.cumsum(self.rng.uniform(shortest, longest, int(self.size * self.step / shortest) + 3))
+        starts = np.cumsum(
+            self.rng.uniform(shortest, longest, int((self.size + 1000) * self.step / shortest) + 5)
+        )
         time = self.seconds - self.seconds[0] + starts[0] + self.rng.uniform(0, shortest)
-        self.settled = max(self.settled, starts[2] - time[0] + longest / 12 + 1000 * self.step)
+        self.settled = max(
+            self.settled,
+            starts[np.searchsorted(starts, time[0] + 1000 * self.step) + 1] - time[0] + longest / 6,
+        )
         return (time - starts[np.searchsorted(starts, time, "right") - 1]) / longest
 
 
@@ -173,7 +179,7 @@ def heavy_tail(world: World) -> Floats:
 def bursts(world: World) -> Floats:
     """Counts with frequent bursts of any size, as of mentions or of writes to a disk."""
     rng, size = world.rng, world.size
-    shocks = (rng.random(size) < between(rng, 0.005, 0.1)) * rng.lognormal(1, rng.uniform(0.3, 1), size)
+    shocks = (rng.random(size) < between(rng, 0.005, 0.1)) * rng.lognormal(1, rng.uniform(0.4, 1.2), size)
     rate = rng.choice([0, 1, 1]) * world.load() + lfilter([1], [1, -rng.uniform(0, 0.7)], shocks)
     return rng.poisson(between(rng, 2, 100) * rate).astype(float)
 
@@ -237,6 +243,14 @@ def restarting(world: World) -> Floats:
     )
 
 
+def machine(world: World) -> Floats:
+    """It runs and rests for spells of varying length, and at rest its sensor may stand still."""
+    rng, spell = world.rng, between(world.rng, 50, 400) * world.step
+    running = world.uptime(spell, rng.uniform(1.2, 3) * spell) > rng.uniform(0.1, 0.4)
+    running = lfilter([rate := rng.choice([1, 0.3])], [1, rate - 1], running).round(2)
+    return running * (1 + between(rng, 0.005, 0.1) * world.noise()) + rng.choice([0, 0, 0.01]) * world.noise()
+
+
 def heap(world: World) -> Floats:
     """Memory under a garbage collector."""
     rng = world.rng
@@ -270,10 +284,11 @@ def cycle(world: World) -> Floats:
 
 
 KINDS: tuple[Callable[[World], Floats], ...] = (
-    *(requests,) * 4,
+    *(requests,) * 6,
     *(latency, cycle) * 3,
+    bursts,
     *(gauge, noise, share, heavy_tail, sawtooth, constant, restarting) * 2,
-    *(queue, bursts, rare_counts, coarse, drifting, walk, heap),
+    *(queue, bursts, rare_counts, coarse, drifting, walk, machine, heap),
 )
 
 
@@ -299,8 +314,12 @@ def simulate(rng: Generator) -> Stream:
         if timed
         else int(between(rng, 4000, 20_000))
     )
-    kind = KINDS[rng.integers(len(KINDS))] if timed or rng.random() < 0.6 else (cycle, noise)[rng.integers(2)]
-    size = min(size, 25_000) if kind in (cycle, heap) else size  # waveforms take longer to score
+    kind = (
+        KINDS[rng.integers(len(KINDS))]
+        if timed or rng.random() < 0.6
+        else (cycle, cycle, noise, noise, machine)[rng.integers(5)]
+    )
+    size = min(size, 25_000) if kind in (cycle, heap, machine) else size  # waveforms take longer to score
     world = World(rng, step, size)
     values, idle = kind(world).astype(float), world.idle
     if timed and kind in (requests, gauge, noise, constant, latency) and rng.random() < 0.4:
@@ -311,21 +330,11 @@ def simulate(rng: Generator) -> Stream:
     kept = np.ones(size, bool)
     for start in rng.integers(size // 8, size, rng.integers(5)):
         kept[start : start + min(int(between(rng, 300, 4 * HOUR) / max(step, 15)), size // 30)] = False
+    settled, is_cycle = int(world.settled / step), kind is cycle
     if not timed:
-        return Stream(
-            np.where(kept, values, np.nan),
-            NO_TIMES,
-            int(rng.choice([1000, 1000, between(rng, 150, 2000)])),
-            idle,
-            settled=int(world.settled / step),
-        )
+        train = int(rng.choice([1000, 1000, between(rng, 150, 2000)]))
+        return Stream(np.where(kept, values, np.nan), NO_TIMES, train, idle, False, is_cycle, settled)
     if step <= 300 and kind in (gauge, coarse, noise) and idle is None and rng.random() < 0.4:
         return _on_change(world, values, kept)
-    train = min(1000, 7 * DAY // step)
-    return Stream(
-        values[kept],
-        world.seconds[kept] * SECOND,
-        train,
-        None if idle is None else idle[kept],
-        settled=int(world.settled / step),
-    )
+    times, train = world.seconds[kept] * SECOND, min(1000, 7 * DAY // step)
+    return Stream(values[kept], times, train, None if idle is None else idle[kept], False, is_cycle, settled)

@@ -2,7 +2,7 @@
 
 The history holds the mean of each slot of the day, five minutes long at least. A slot's place depends on its
 time alone and is never cleared, so a gap or a wrong clock costs only the slots that it touches. Nothing
-depends on where midnight lies, so there are no time zones.
+depends on where midnight lies, so there are no time zones, and summer time is found in the values.
 """
 
 import math
@@ -16,6 +16,8 @@ from monitor.jit.compiler import kernel
 
 SLOTS, DAYS = 288, 21  # of a day, at most; in the history
 LEVEL, DAILY, WEEKLY, GUESSES = range(4)
+EARLIER, NOW, LATER, SHIFTS = range(4)
+CLEARER = 0.4  # usual residuals by which a shift of an hour must fit better to be summer time
 
 CALENDAR = np.dtype(
     [
@@ -29,8 +31,8 @@ CALENDAR = np.dtype(
         ("count", "f4"),  # and their number
         # All that follows is relative to the stream's level.
         ("profile", "f4", (3,)),  # the blend of the guesses for the last slot, this one and the next
-        ("least", "f4"),  # the blend's range over now, an hour earlier and an hour later
-        ("most", "f4"),
+        ("shifted", "f4", (SHIFTS,)),  # the blend for an hour earlier, for now, and for an hour later
+        ("misses", "f4", (SHIFTS,)),  # of those, over the last day
         ("doubt", "f4"),  # the guesses' mean distance from the blend
         ("guesses", "f4", (GUESSES,)),  # for this slot
         ("weights", "f4", (GUESSES,)),
@@ -105,6 +107,21 @@ def _weigh(calendar: Any, mean: float, spread: float, trust: float) -> None:
             calendar.offsets[guess] += trust * miss / max(calendar.slots, 24)
 
 
+@inlined
+def _follow_summer_time(calendar: Any, mean: float, spread: float) -> None:
+    """Move the clock by an hour once the stream has kept to that for some hours."""
+    misses, hour = calendar.misses, (calendar.slots + 12) // 24
+    for shift in range(SHIFTS):
+        miss = min(abs(mean - calendar.shifted[shift]) / spread, 4.0)
+        misses[shift] += (miss + 1e-9 - misses[shift]) / calendar.slots
+    best = EARLIER if misses[EARLIER] < misses[LATER] else LATER
+    if calendar.duration and calendar.recorded > 3 * calendar.slots and misses[best] < misses[NOW] - CLEARER:
+        calendar.phase += (best - NOW) * hour
+        calendar.position += (best - NOW) * hour
+        misses[NOW] = misses[best]
+        misses[EARLIER] = misses[LATER] = misses[NOW] + CLEARER
+
+
 @kernel(_nrt=False)
 def turn(calendar: Any, history: Singles, level: float, spread: float, reach: float, trust: float) -> None:
     """Record the slot that has ended, and look up the one at the calendar's position."""
@@ -112,6 +129,7 @@ def turn(calendar: Any, history: Singles, level: float, spread: float, reach: fl
         mean = calendar.total / calendar.count
         history[calendar.slot % calendar.slots, calendar.slot // calendar.slots % DAYS] = mean
         _weigh(calendar, mean - level, spread, trust)
+        _follow_summer_time(calendar, mean - level, spread)
     slot = calendar.slot = math.floor(calendar.position)
     calendar.total = calendar.count = 0
     guesses, hour = _look_up(calendar, history, slot, level, reach), (calendar.slots + 12) // 24
@@ -120,9 +138,9 @@ def turn(calendar: Any, history: Singles, level: float, spread: float, reach: fl
     calendar.profile[0] = _blend(calendar, _look_up(calendar, history, slot - 1, level, reach))
     calendar.profile[1] = now
     calendar.profile[2] = _blend(calendar, _look_up(calendar, history, slot + 1, level, reach))
-    earlier = _blend(calendar, _look_up(calendar, history, slot - hour, level, reach))
-    later = _blend(calendar, _look_up(calendar, history, slot + hour, level, reach))
-    calendar.least, calendar.most = min(earlier, now, later), max(earlier, now, later)
+    calendar.shifted[EARLIER] = _blend(calendar, _look_up(calendar, history, slot - hour, level, reach))
+    calendar.shifted[NOW] = now
+    calendar.shifted[LATER] = _blend(calendar, _look_up(calendar, history, slot + hour, level, reach))
     calendar.doubt = calendar.weeks = 0
     for guess in range(GUESSES):
         calendar.doubt += calendar.weights[guess] * abs(calendar.guesses[guess] - now)
@@ -136,6 +154,13 @@ def profile(calendar: Any) -> float:
     along = calendar.position - calendar.slot - 0.5
     now = calendar.profile[1]
     return now + abs(along) * (calendar.profile[2 if along > 0 else 0] - now)
+
+
+@inlined
+def outside(calendar: Any, value: float) -> float:
+    """How far a value lies above, or below, all that is expected within an hour either way."""
+    earlier, now, later = calendar.shifted[EARLIER], calendar.shifted[NOW], calendar.shifted[LATER]
+    return max(value - max(earlier, now, later), 0.0) + min(value - min(earlier, now, later), 0.0)
 
 
 @kernel(_nrt=False)

@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 
-from monitor.detectors.auto.calendar import CALENDAR, advance, forget, profile, turn
+from monitor.detectors.auto.calendar import CALENDAR, LEVEL, advance, forget, profile, turn
 from monitor.detectors.auto.forecast import FORECAST, correct, predict, restart
 from monitor.detectors.auto.inlining import inlined
 from monitor.detectors.auto.routine import ERROR, HIGH, LOW, NOISE, ROUTINE, forget_periods, note, turn_period
@@ -35,6 +35,7 @@ EXPECTATION = np.dtype(
         ("center", "f8"),  # values are `(sample - center) / unit`
         ("unit", "f8"),  # 0 as long as the stream is constant
         ("sample", "f8"),  # the last
+        ("parked", "f8"),  # the sample of the longest rest
         ("seen", "f8"),
         ("level", "f8"),  # a line through the last days,
         ("slope", "f8"),  # for each step,
@@ -66,6 +67,7 @@ EXPECTATION = np.dtype(
         ("adapted", "f4"),  # samples since the centre moved
         ("still", "f4"),  # samples since the value changed,
         ("rest", "f4"),  # and how many that usually is at a change
+        ("longest", "f4"),  # about the longest of those rests
         ("gap", "f4"),  # steps that were lately missing
         ("uneven", "f4"),  # how far a step usually lies from 1
         ("silence", "f4"),  # the last gap in hours, on a stream that is sent at uneven times
@@ -161,6 +163,15 @@ def observe(model: Any, sample: float) -> None:
     else:
         if not model.away:
             model.rest += (min(model.still, 4 * model.rest + 4) + 1e-9 - model.rest) / min(model.seen + 1, 64)
+        longer = model.still
+        if longer > model.longest:  # a machine stops at one value each time; a sensor sticks at any
+            longer = (
+                math.sqrt((model.longest + 1) * longer)
+                if model.away and model.sample != model.parked
+                else longer
+            )
+            model.parked = model.sample
+        model.longest = max(model.longest * (1 - 0.25 / model.memory), longer, 1e-9)
         model.still = 0
     model.sample, model.signed = sample, model.signed or sample < 0
 
@@ -234,13 +245,32 @@ def _move(model: Any, history: Singles, ring: Singles, center: float, samples: f
 
 
 @inlined
+def _trend_broke(model: Any) -> bool:
+    """Whether a stream that followed a clear trend has fallen back, as a sawtooth does."""
+    rise = abs(model.slope) * model.fitted
+    calendar = model.calendar
+    matters = calendar.weights[LEVEL] > 0.3 or calendar.recorded < 7 * calendar.slots
+    is_clear = matters and rise > max(10 * model.sizes[NEAR], abs(model.latest) / 10)
+    return is_clear and model.slope * model.latest < 0
+
+
+@inlined
+def _loosen(model: Any) -> None:
+    """The stream is less steady than it seemed."""
+    model.sizes[FAR] = max(model.sizes[FAR], abs(model.latest) / 2)
+    model.former, model.away, model.slope = model.center, 0, 0
+    for index in range(FIRST_FAR, AVERAGES):
+        model.average_sizes[index] = max(model.average_sizes[index], 1)
+
+
+@inlined
 def _watch_departure(model: Any, history: Singles, ring: Singles, warming: bool) -> None:
     """A departure that outlasts the patience is the new normal; its end, the old one again."""
     furthest = 0.0
     for index in range(FIRST_FAR + 1, AVERAGES):
         furthest = max(furthest, abs(model.averages[index]) / model.average_sizes[index])
     far = furthest > AWAY * max(model.unrest[1], 1) or min(abs(model.scaled[FAR]), model.held * 2) > 2 * AWAY
-    frozen = model.still > 20 * (model.rest + 1)
+    frozen = model.still > 1.2 * model.longest + 20
     model.away = model.away + 1 if (far or frozen) and not warming else max(model.away * 0.9 - 1, 0)
     model.adapted += 1
     former = (model.sample - model.former) / model.unit - model.expected
@@ -249,18 +279,23 @@ def _watch_departure(model: Any, history: Singles, ring: Singles, warming: bool)
     if model.back > 8:
         _move(model, history, ring, model.former, model.back)
         model.former = model.center
+    elif model.away > LASTING * model.pace and _trend_broke(model):
+        _loosen(model)
     elif model.away > min(model.patience, max(model.seen / 3, 1000)):
-        if frozen:
-            model.rest = model.still / 10
         last_move = abs(model.center - model.former) / model.unit
-        if model.adapted < 3 * model.away and abs(model.latest) < 10 * last_move:
-            # It has left again at once, as a ramp or a sawtooth does, so it is less steady than it seemed.
-            model.sizes[FAR] = max(model.sizes[FAR], abs(model.latest) / 2)
-            model.former, model.away = model.center, 0
-            for index in range(FIRST_FAR, AVERAGES):
-                model.average_sizes[index] = max(model.average_sizes[index], 1)
+        if frozen:
+            model.rest, model.longest = model.still / 10, 10 * model.still
+        if frozen and not far:
+            model.away = 0
+        elif model.adapted < 3 * model.away and abs(model.latest) < 10 * last_move:
+            _loosen(model)  # it has left again at once, as a ramp does
         else:
-            _move(model, history, ring, model.center + model.unit * model.latest, model.away)
+            center = (
+                model.sample - model.unit * model.expected
+                if frozen
+                else model.center + model.unit * model.latest
+            )
+            _move(model, history, ring, center, model.away)
 
 
 @inlined
@@ -269,11 +304,15 @@ def learn(model: Any, history: Singles, ring: Singles, warming: bool) -> None:
     model.seen += 1
     model.calendar.total += model.value
     model.calendar.count += 1
-    note(model.routine, model.value, abs(model.residuals[NEAR]), abs(model.residuals[FAR]))
+    resting = model.still > LASTING  # which says nothing of the noise to come
+    residuals = model.sizes if resting else model.residuals
+    note(model.routine, model.value, abs(residuals[NEAR]), abs(residuals[FAR]))
     usual_miss = model.scales[NEAR] * max(model.unrest[1], 1) if model.seen > YOUNG else model.span
     rate = max(0.005, 1 / (model.seen / 4 + 16))
     correct(model.forecast, model.value, model.expected, model.residuals[NEAR], usual_miss, rate)
     _follow_height(model)
-    _learn_sizes(model)
-    _learn_level(model)
+    if not resting or abs(model.scaled[FAR]) > 1:
+        _learn_sizes(model)
     _watch_departure(model, history, ring, warming)
+    if model.adapted and not model.back:  # or the sample is measured from the wrong centre
+        _learn_level(model)

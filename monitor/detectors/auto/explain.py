@@ -53,7 +53,7 @@ def _watch(event: Any, model: Any, score: float) -> None:
 
 
 @inlined
-def _kind(event: Any, model: Any) -> int:
+def _kind(event: Any, model: Any, waveform: bool) -> int:
     """The simplest account of the event so far."""
     if event.kind in (LEVEL_SHIFT, DRIFT, STUCK):
         return event.kind
@@ -66,7 +66,7 @@ def _kind(event: Any, model: Any) -> int:
         and event.rough <= BRIEF // 2 + event.age // 8
     ):
         return LEVEL_SHIFT
-    if not event.sudden and event.aside > SLOW:
+    if not event.sudden and event.aside > SLOW * (4 if waveform else 1):
         return DRIFT
     if model.still > 2 * BRIEF * (model.rest + 1):
         return STUCK
@@ -92,7 +92,7 @@ def _lasts(event: Any, model: Any) -> bool:
 
 
 @inlined
-def explain(event: Any, model: Any, score: float, notes: Notes, row: int) -> None:
+def explain(event: Any, model: Any, score: float, waveform: bool, notes: Notes, row: int) -> None:
     """Follow the event under way, if any, and write the sample's notes."""
     _watch(event, model, score)
     if score >= RELEASE:
@@ -108,7 +108,7 @@ def explain(event: Any, model: Any, score: float, notes: Notes, row: int) -> Non
     if abs(miss) > ROUGH and miss * event.miss <= 0:
         event.rough, event.miss = event.rough + 1, miss
     if score >= RELEASE:
-        event.kind = _kind(event, model)
+        event.kind = _kind(event, model, waveform)
     if len(notes):
         notes[row, KIND], notes[row, LAG] = event.kind, min(event.age, MAX_LAG)
         notes[row, ADAPTED] = _lasts(event, model)

@@ -10,17 +10,17 @@ from typing import Any
 
 import numpy as np
 
-from monitor.detectors.auto.calendar import DAILY, LEVEL, WEEKLY
+from monitor.detectors.auto.calendar import GUESSES, LEVEL, outside
 from monitor.detectors.auto.expectation import AVERAGES, FAR, LOCAL, NARROWEST, NEAR
 from monitor.detectors.auto.inlining import inlined
 from monitor.detectors.auto.routine import ENDS, HIGH, LOW
 from monitor.jit.arrays import Singles
 
-TRACKED, OTHERS = 16, 36
+TRACKED, OTHERS = 16, 40
 RANKED = (0, 1, 2, 3, 4, 10, 14, 15)  # of the tracked
 BINS, WIDTH = 24, 0.375  # of the logarithms
-_RANKS = 3 * TRACKED + OTHERS
-FEATURES = _RANKS + len(RANKED)
+NEARLY = 0.3
+FEATURES = 3 * TRACKED + OTHERS + len(RANKED)
 LARGEST = 10.0  # logarithm to base 2; the network is not trained on more
 HOUR = 60  # samples at one a minute
 USUAL, FADING = 48, 200  # hours over which the usual highest is learned, and over which a record fades
@@ -35,6 +35,7 @@ PEAKS = np.dtype(
         ("outside", "f4"),  # the average distance from the expected course an hour either way
         ("samples", "f4"),  # in this hour
         ("hours", "f4"),
+        ("earlier", "f4"),  # hours with a departure as large and as long as this sample's
         ("reached", "f4", (len(RANKED), BINS + 1)),  # the share of hours in which each bin was
     ],
     align=True,
@@ -50,7 +51,7 @@ def compress(inputs: Singles) -> None:
 
 
 @inlined
-def _beyond(value: float, ends: Singles) -> float:
+def beyond(value: float, ends: Singles) -> float:
     """How far a value lies outside a highest and a negated lowest one; 0 if those are unknown."""
     return 0.0 if math.isnan(ends[HIGH]) else max(value - ends[HIGH], -value - ends[LOW], 0.0)
 
@@ -71,10 +72,10 @@ def _measure(model: Any, peaks: Any, tracked: Singles, others: Singles) -> None:
     residuals, scaled, scales, lingering = model.residuals, model.scaled, model.scales, peaks.lingering
     per_far, per_span, per_noise = 1 / scales[FAR], 20 / model.span, 1 / (model.sizes[NEAR] + model.floor)
     above = model.value - model.level
-    outside = per_far * (max(above - calendar.most, 0.0) + min(above - calendar.least, 0.0))
-    peaks.outside += model.rates[1] * (min(max(outside, -30.0), 30.0) + 1e-9 - peaks.outside)
+    unshifted = per_far * outside(calendar, above)
+    peaks.outside += model.rates[1] * (min(max(unshifted, -30.0), 30.0) + 1e-9 - peaks.outside)
     guesses, overdue = calendar.guesses, _overdue(routine)
-    unusual = _beyond(model.value, routine.usual)
+    unusual = beyond(model.value, routine.usual)
 
     tracked[0], tracked[1], tracked[2] = scaled[NEAR], scaled[LOCAL], scaled[FAR]
     for index in range(AVERAGES):
@@ -83,15 +84,23 @@ def _measure(model: Any, peaks: Any, tracked: Singles, others: Singles) -> None:
     tracked[12], tracked[13] = model.still, overdue / scales[LOCAL]
     tracked[14], tracked[15] = max(residuals[LOCAL], 0) * per_noise, min(residuals[LOCAL], 0) * per_noise
 
-    others[0], others[1], others[2] = scaled[NEAR] / (model.unrest[1] + 0.2), outside, unusual / scales[LOCAL]
-    others[3] = per_far * min(abs(above), abs(above - guesses[DAILY]), abs(above - guesses[WEEKLY]))
+    others[0], others[1], others[2] = (
+        scaled[NEAR] / (model.unrest[1] + 0.2),
+        unshifted,
+        unusual / scales[LOCAL],
+    )
+    nearest = abs(residuals[FAR])
+    for guess in range(GUESSES):
+        if calendar.weights[guess] > 0.1 or calendar.weeks < 2:
+            nearest = min(nearest, abs(above - guesses[guess]))
+    others[3] = per_far * nearest
     others[4], others[5], others[6] = (
         residuals[NEAR] * per_span,
         residuals[LOCAL] * per_span,
         residuals[FAR] * per_span,
     )
     others[7], others[8], others[9] = (
-        _beyond(model.value, routine.range) * per_span,
+        beyond(model.value, routine.range) * per_span,
         unusual * per_span,
         overdue * per_span,
     )
@@ -101,7 +110,7 @@ def _measure(model: Any, peaks: Any, tracked: Singles, others: Singles) -> None:
     others[16] = scaled[LOCAL] if scaled[LOCAL] * scaled[FAR] < 0 else 0.0
     others[17], others[18], others[19] = (
         0.5 / (model.unrest[1] + 0.02),
-        model.still / (model.rest + 1),
+        4 * model.still / (model.longest + 8),
         model.gap,
     )
     # What kind of stream this is, and how well it is known.
@@ -115,8 +124,24 @@ def _measure(model: Any, peaks: Any, tracked: Singles, others: Singles) -> None:
     ratio = 0.0 if model.signed else 20 / (2 * abs(model.center / model.unit + model.value) + model.span / 20)
     others[33], others[34] = min(abs(residuals[LOCAL] * ratio), 60), min(abs(residuals[FAR] * ratio), 60)
     others[35] = model.averages[0] if model.averages[0] * model.averages[3] < 0 else 0.0
+    # How much of a large residual an hour either way accounts for.
+    large = max(abs(scaled[FAR]) - 3, 0.0) / (scaled[FAR] ** 2 + 1)
+    others[36] = 8 * large * max(abs(scaled[FAR]) - 2 * abs(unshifted), 0.0)
+    others[37] = (
+        0.0
+        if math.isnan(routine.usual[HIGH])
+        else 8 * large * max(abs(scaled[FAR]) - 2 * unusual * per_far, 0.0)
+    )
     for kind in (NEAR, LOCAL):
         lingering[kind] = max(min(abs(scaled[kind]), 100), 0.8 * lingering[kind], 1e-9)
+
+
+@inlined
+def share_of_hours(reached: Singles, value: float) -> float:
+    """The share of hours in which a tracked feature reached this value."""
+    position = min(max(value / WIDTH, 0.0), BINS - 1e-3)
+    place = int(position)
+    return reached[place] + (position - place) * (reached[place + 1] - reached[place])
 
 
 @inlined
@@ -146,10 +171,13 @@ def describe(model: Any, peaks: Any, inputs: Singles) -> None:
     _measure(model, peaks, tracked, others)
     compress(tracked)
     for rank, index in enumerate(RANKED):
-        position, reached = min(tracked[index] / WIDTH, BINS - 1e-3), peaks.reached[rank]
-        place = int(position)
-        share = reached[place] + (position - place) * (reached[place + 1] - reached[place])
+        share = share_of_hours(peaks.reached[rank], tracked[index])
         others[OTHERS + rank] = (1 - share) / (share + 1 / min(peaks.hours + 1, FADING))
+    # In how many hours the stream went nearly as far this way, and stayed away nearly as long.
+    hours, side = min(peaks.hours, 2 * FADING), int(model.residuals[LOCAL] < 0)
+    others[38] = min(4 * hours * share_of_hours(peaks.reached[6 + side], tracked[14 + side] - NEARLY), 40)
+    others[39] = min(4 * hours * share_of_hours(peaks.reached[4], tracked[4] - NEARLY), 40)
+    peaks.earlier = min(others[38], others[39]) / 4
     compress(others)
     nothing, largest = np.float32(0), np.float32(LARGEST)
     for index in range(TRACKED):

@@ -87,7 +87,7 @@ def fit(warmup: Floats, times: Ints, sign: float, history: int) -> Floats:
         2 * metric_size(model["calendar"]["slots"][0], model["routine"]["periods"][0]), np.nan, np.float32
     )
     if not unit:
-        model["rest"] = model["seen"] = model["fitted"] = len(values)
+        model["rest"] = model["longest"] = model["seen"] = model["fitted"] = len(values)
         model["signed"] = center < 0
     state[: HEADER.itemsize // 4] = header.view(np.float32)
     if unit:

@@ -10,6 +10,7 @@ import numpy as np
 
 from monitor.alerts.notes import BAND
 from monitor.detectors.auto.baseline import compare
+from monitor.detectors.auto.bounds import ROUTINE, bounded
 from monitor.detectors.auto.expectation import FAR, MATERIAL, NEAR, expect, learn, observe, write_band
 from monitor.detectors.auto.explain import STIRRING, explain
 from monitor.detectors.auto.features import FEATURES, describe
@@ -27,7 +28,6 @@ from monitor.jit.memory import scratch
 BLOCK = 128
 INPUTS = FEATURES + WAVEFORM_FEATURES
 FORECAST_WIDTH = 10.0  # usual misses
-SELDOM = 4  # samples between changes
 NO_WEIGHTS, NO_FEATURES = np.frombuffer(b"", np.float32), np.empty((0, 0), np.float32)
 _SIGNALS, _READINGS = SIGNALS * BLOCK, MEMBERS * BLOCK
 
@@ -64,6 +64,7 @@ def _wake(model: Any, sample: float) -> bool:
     if not model.unit:
         if sample == model.center or not math.isfinite(sample):
             model.rest += 1
+            model.longest += 1
             return False
         model.unit = min(abs(model.center or sample), 1e300)
     return True
@@ -78,11 +79,6 @@ def _band(model: Any, by_forecast: bool, bands: Floats, row: int) -> None:
         expected = predict(model.forecast, expected)
         above = below = FORECAST_WIDTH * model.scales[NEAR] * max(model.unrest[0], 1)
     write_band(model, expected, above, below, bands, row)
-
-
-@kernel(_nrt=False)
-def _is_immaterial(model: Any, sample: float) -> bool:
-    return model.rest > SELDOM and abs(model.residuals[FAR]) * model.unit < MATERIAL * abs(sample)
 
 
 @kernel(_nrt=False)
@@ -125,8 +121,8 @@ def trace(
         for index in range(len(inputs) if len(features) else 0):
             features[row, index] = inputs[index]
         if len(weights):
-            score = judge(weights, inputs, abs(model.scaled[FAR]))
-            score = min(score, 1.5) if _is_immaterial(model, sample) else score
-            explain(header.event, model, score, notes, row)
+            score = judge(weights, inputs, abs(model.scaled[FAR]) if header.peaks.earlier < ROUTINE else 0.0)
+            score = bounded(header.bounds, model, header.peaks, header.event, score)
+            explain(header.event, model, score, len(part) > 0, notes, row)
             scores[row] = 0.0 if score >= STIRRING and header.sign * header.event.sign < 0 else score
         learn(model, history, ring, len(scores) == 0)

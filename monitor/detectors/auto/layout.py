@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from monitor.detectors.auto.baseline import BASELINE
+from monitor.detectors.auto.bounds import BOUNDS
 from monitor.detectors.auto.calendar import DAYS
 from monitor.detectors.auto.expectation import EXPECTATION
 from monitor.detectors.auto.explain import EVENT
@@ -22,7 +23,10 @@ from monitor.jit.arrays import Floats, Records, Singles
 from monitor.jit.compiler import kernel
 from monitor.jit.memory import view
 
-HEADER = np.dtype([("sign", "f8"), ("model", EXPECTATION), ("peaks", PEAKS), ("event", EVENT)], align=True)
+HEADER = np.dtype(
+    [("sign", "f8"), ("model", EXPECTATION), ("peaks", PEAKS), ("event", EVENT), ("bounds", BOUNDS)],
+    align=True,
+)
 WAVEFORM = np.dtype([("source", SOURCE), ("surprises", SURPRISES)])
 
 _HEADER = HEADER.itemsize // 8

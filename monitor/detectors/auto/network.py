@@ -15,7 +15,7 @@ from monitor.jit.memory import scratch
 from monitor.jit.simd import TILE, dot, load
 
 HIDDEN = TILE  # units in each layer
-GROSS = 32.0  # usual residuals; the score of a larger one grows with its logarithm
+HUGE = 32.0  # usual residuals; the score of a larger one grows with its logarithm
 
 
 @kernel(_nrt=False)
@@ -39,4 +39,4 @@ def judge(weights: Singles, inputs: Singles, size: float) -> float:
     output = max(anomaly, departure)
     if output <= 0:
         return math.exp(output * math.log(2))
-    return 1 + output * (1 + math.log(max(size / GROSS, 1.0)))
+    return 1 + output * (1 + math.log(max(size / HUGE, 1.0)))

@@ -46,8 +46,8 @@ def _period(values: Floats) -> float:
 def find_period(values: Floats) -> float:
     """The samples in one cycle of values that have no gaps; 0 if they do not repeat.
 
-    >>> round(find_period(np.sin(np.arange(1000) / 10)), 1), find_period(np.arange(1000.0) ** 2)
-    (62.8, 0.0)
+    >>> round(find_period(np.sin(np.arange(1000) / 10))), find_period(np.arange(1000.0) ** 2)
+    (63, 0.0)
     """
     values = values[-SAMPLES:]
     if (period := _period(values)) or len(values) < 3 * PIECE:

@@ -115,7 +115,7 @@ def test_the_networks_equal_their_matrices():
             weights += [*last, -0.3]
             outputs.append(hidden @ last - 0.3)
         output = max(outputs[0], min(outputs[1], 1 + np.log(max(outputs[1], 1)) / 4))
-        score = network.judge(np.array(weights, "f4"), inputs, np.e * network.GROSS)
+        score = network.judge(np.array(weights, "f4"), inputs, np.e * network.HUGE)
         assert score == pytest.approx(1 + 2 * output if output > 0 else 2**output, rel=1e-4)
 
 

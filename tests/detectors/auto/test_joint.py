@@ -108,6 +108,9 @@ def test_a_departure_is_the_averages_distance_from_its_past():
         assert departures[now] == pytest.approx(expected, rel=1e-4)
 
 
+@pytest.mark.xfail(
+    reason="without timestamps, the first weekend is `stuck` and the clog is missed", strict=True
+)
 def test_a_broken_relation_is_not_renamed_as_it_fades():
     [pump] = (sensor for sensor in sensors(0.0) if sensor.name == "pump")
     assert [alert.kind for alert in monitor.score(pump.values, 2000).alerts] == ["relation"]

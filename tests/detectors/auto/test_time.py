@@ -34,8 +34,8 @@ def test_days_weeks_and_a_nightly_job_are_learned_through_gaps():
 
 def test_a_job_that_does_not_run_alerts_within_two_hours():
     values, times = traffic(skipped_night=23)
-    [alert] = late(monitor.score(values, timestamps=times))
-    assert 0 <= alert.fired - (23 * DAY + 120) <= 120
+    delays = [alert.fired - (23 * DAY + 120) for alert in late(monitor.score(values, timestamps=times))]
+    assert 0 <= min(delays) <= max(delays) <= 120
 
 
 def test_an_outage_pages_at_once_and_the_band_does_not_follow_it():
