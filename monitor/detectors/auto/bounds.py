@@ -8,7 +8,7 @@ import numpy as np
 from monitor.alerts.notes import STUCK
 from monitor.alerts.policy import RELEASE
 from monitor.detectors.auto.calendar import outside
-from monitor.detectors.auto.expectation import AWAY, FAR, LOCAL, MATERIAL, NEAR
+from monitor.detectors.auto.expectation import AWAY, FAR, FIRST_FAR, LOCAL, MATERIAL, NEAR
 from monitor.detectors.auto.features import beyond, share_of_hours
 from monitor.detectors.auto.inlining import inlined
 from monitor.detectors.auto.routine import HIGH
@@ -62,7 +62,8 @@ def bounded(bounds: Any, model: Any, peaks: Any, event: Any, score: float) -> fl
     """
     residual, unshifted = abs(model.residuals[FAR]), abs(outside(model.calendar, model.value - model.level))
     score = max(score, _least(bounds, model, peaks, unshifted))
-    is_away = model.away > 0 and min(abs(model.scaled[FAR]), abs(model.averages[-3])) > AWAY / 2
+    side = np.sign(model.averages[FIRST_FAR])
+    is_away = model.away > 0 and side * model.scaled[FAR] > AWAY / 2 < side * model.averages[FIRST_FAR]
     if event.left and (is_away or (event.kind == STUCK and model.still > model.longest)):
         score = max(score, RELEASE)  # an alert stays open while its cause lasts
     if score <= NO_PAGE:
