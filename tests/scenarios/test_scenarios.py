@@ -17,10 +17,8 @@ def by_the_minute(row, case):
 
 @pytest.mark.parametrize(("row", "case"), [(row, next(iter(cases))) for row, cases in ROWS.items()])
 def test_the_default_detector_gets_the_right_outcome(row, case, request):
-    if row in ("outage", "no-backup"):
-        request.applymarker(
-            pytest.mark.xfail(reason="the default detector misses this variant", strict=False)
-        )
+    if row == "no-backup":
+        request.applymarker(pytest.mark.xfail(reason="the default detector misses this variant", strict=True))
     assert by_the_minute(row, case).failure() is None
 
 
