@@ -58,7 +58,8 @@ class Feed:
         """The next messages before the offset `stop`, or none after a short wait."""
         if not self._fetched and (first := self._consumer.poll(0.25)) is not None:
             self._fetched.append(first)
-        idle, messages, size = not self._fetched, [], 0
+        messages: list[Message] = []
+        idle, size = not self._fetched, 0
         while not idle and size < PORTION and len(messages) < AT_ONCE:
             if not self._fetched:
                 self._fetched += self._consumer.consume(COPIED, 0)
