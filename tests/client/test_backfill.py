@@ -203,4 +203,6 @@ def test_a_stream_past_its_warm_up_is_filled_only_on_request(setting):
     fresh.post(name, np.arange(TRAIN + 1), timestamps=(now - 1 + np.arange(TRAIN + 1) / 100).tolist())
     assert "1 left alone" in backfill(setting, fresh, *options).output
     assert "1 past their warm-up" in backfill(setting, fresh, *options, "--relearn").output
-    assert_array_equal(fresh.logged(name)[0][TRAIN + 1 :][:100], 3 * np.arange(100))
+    stream = fresh.stream(name)  # the newest sample goes first, and may join the old generation
+    assert stream["generation"] == 1
+    assert_array_equal(fresh.logged(name)[0][stream["generation_start"] :][:100], 3 * np.arange(100))

@@ -123,5 +123,6 @@ def test_deleting_its_streams_by_their_labels_closes_an_incident(watched):
     watched.send("other", [1])
     assert watched.play(0, 120) + watched.play(50, 10) == [("opened", "critical")]
     assert watched.run(watched.tracker.delete(Selector(labels={"service": "checkout"}))) == len(NAMES)
+    watched.checkpoint()  # a deletion has no rows to wait for
     assert watched.events() == [("closed", "critical")]
     assert watched.view.names() == ["other"]
